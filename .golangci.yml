@@ -1,0 +1,46 @@
+version: "2"
+
+run:
+  build-tags: [cluster, chaos]
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - errorlint
+    - gocritic
+    - misspell
+    - nilerr
+    - nolintlint
+    - revive
+    - unconvert
+    - unparam
+    - usestdlibvars
+  settings:
+    depguard:
+      rules:
+        schemas:
+          files: ["**/schemas/*.go"]
+          allow: [$gostd, github.com/twmb/avro, github.com/linkedin/goavro, pgregory.net/rapid, milepost/schemas]
+        processors:
+          files: ["**/processors/**", "!$test"]
+          list-mode: strict
+          allow: [$gostd, github.com/cespare/xxhash, milepost/schemas, milepost/processors]
+          deny:
+            - {pkg: os, desc: steps do no I/O}
+            - {pkg: net, desc: steps do no I/O}
+            - {pkg: math/rand, desc: steps are deterministic}
+        auditor:
+          files: ["**/loadtest/audit/*.go", "**/loadtest/sim/*.go", "!$test"]
+          deny:
+            - {pkg: milepost/processors, desc: the auditor shares no logic with what it checks}
+  exclusions:
+    presets: [comments, std-error-handling]
+
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [milepost]
