@@ -1,0 +1,52 @@
+package schemas
+
+// FixJSON is a Fix as the HTTP API takes and shows it.
+type FixJSON struct {
+	Time      *Time    `json:"time" nullable:"false"`
+	Lat       *float64 `json:"lat" nullable:"false"`
+	Lon       *float64 `json:"lon" nullable:"false"`
+	SpeedKPH  *float64 `json:"speed_kph,omitempty"`
+	Heading   *float64 `json:"heading,omitempty" doc:"Degrees clockwise from north."`
+	AccuracyM *float64 `json:"accuracy_m,omitempty"`
+}
+
+// ReadingJSON is a Reading as the HTTP API takes and shows it.
+type ReadingJSON struct {
+	Time      *Time    `json:"time" nullable:"false"`
+	EngineOn  *bool    `json:"engine_on,omitempty"`
+	FuelL     *float64 `json:"fuel_l,omitempty"`
+	FuelPct   *float64 `json:"fuel_pct,omitempty"`
+	OdometerM *float64 `json:"odometer_m,omitempty"`
+	Driver    string   `json:"driver,omitempty" maxLength:"128"`
+}
+
+// ChunkJSON is a Chunk as the HTTP API takes it.
+type ChunkJSON struct {
+	Movement    []FixJSON     `json:"movement,omitempty" maxItems:"10000"`
+	Status      []ReadingJSON `json:"status,omitempty" maxItems:"10000"`
+	PreviousEnd *Time         `json:"previous_end,omitempty" doc:"The last time in this stream's previous chunk."`
+	Complete    bool          `json:"complete,omitempty" doc:"Nothing up to this chunk's last time is still to come, in either stream."`
+	Final       bool          `json:"final,omitempty" doc:"The recording ends here."`
+}
+
+func (f Fix) JSON() FixJSON {
+	return FixJSON{&f.Time, &f.Lat, &f.Lon, Optional(f.SpeedKPH), Optional(f.Heading), Optional(f.AccuracyM)}
+}
+
+func (r Reading) JSON() ReadingJSON {
+	return ReadingJSON{&r.Time, r.Engine.Flag(), Optional(r.FuelL), Optional(r.FuelPct), Optional(r.OdometerM), r.Driver}
+}
+
+func (c *Chunk) JSON() ChunkJSON {
+	j := ChunkJSON{Complete: c.Complete, Final: c.Final}
+	for _, f := range c.Movement {
+		j.Movement = append(j.Movement, f.JSON())
+	}
+	for _, r := range c.Status {
+		j.Status = append(j.Status, r.JSON())
+	}
+	if c.Linked {
+		j.PreviousEnd = &c.PreviousEnd
+	}
+	return j
+}
