@@ -1,0 +1,191 @@
+// Package checkin puts one vehicle's two streams in order.
+//
+// A chunk checks in and waits. Its points check out, once each and in time
+// order across both streams, as soon as hints show that nothing earlier is
+// missing, or when their wait expires. So any shuffle or repetition of chunks
+// within the expiry gives the points that sorted delivery would.
+//
+// Points are merged one by one rather than chunk by chunk, because the two
+// streams' chunks overlap, and the result must not depend on where they were cut.
+package checkin
+
+import (
+	"math"
+
+	"milepost/processors/step"
+	"milepost/schemas"
+)
+
+// MaxWaitingBytes bounds what one vehicle may have waiting: about a day of both
+// streams at 1 Hz. Past it, the earliest points check out before they expire.
+const MaxWaitingBytes = 2 << 20
+
+// State is what a Desk carries from one step to the next.
+type State struct {
+	// Released is the time through which points have checked out.
+	Released     schemas.Time `avro:"released"`
+	WaitingBytes int64        `avro:"waiting_bytes"`
+	Movement     stream       `avro:"movement"`
+	Status       stream       `avro:"status"`
+}
+
+type stream struct {
+	// Through is the time up to which nothing is missing.
+	Through schemas.Time `avro:"through"`
+	// Linked is the latest previous_end that follows on. It is past Through
+	// when the last chunk also held later points of the other stream.
+	Linked schemas.Time `avro:"linked"`
+	// Newest is the latest time that has checked in.
+	Newest schemas.Time `avro:"newest"`
+	Seen   seen         `avro:"seen"`
+}
+
+func (s *stream) reach(through, linked schemas.Time) {
+	s.Through, s.Linked = max(s.Through, through), max(s.Linked, linked)
+}
+
+// Receiver is told what becomes of points.
+type Receiver interface {
+	// Keep gets new points as they check in, to be stored. The slice is reused.
+	Keep(Batch)
+	// Fix, Reading and End get what checks out.
+	Fix(*schemas.Fix)
+	Reading(*schemas.Reading)
+	End()
+}
+
+// Batch is new points of one stream, spanning at most schemas.MaxStoredSpan.
+type Batch struct {
+	Stream      string
+	First, Last schemas.Time
+	Count       int
+	Packed      []byte
+	// Late points are from before what has checked out, and never check out.
+	Late bool
+}
+
+// Desk applies the rules to a State.
+type Desk struct {
+	*State
+	// Expiry is how long a chunk waits for what may be missing.
+	Expiry schemas.Time
+	To     Receiver
+
+	c        *step.Context
+	movement lane[schemas.Fix]
+	status   lane[schemas.Reading]
+	packed   []byte
+}
+
+// NewDesk returns a desk that works on whatever state holds when it is called.
+func NewDesk(state *State, expiry schemas.Time, to Receiver) *Desk {
+	d := &Desk{State: state, Expiry: expiry, To: to}
+	d.movement = lane[schemas.Fix]{Stream: schemas.Movement, stream: &state.Movement, desk: d, runs: movementRun, links: movementLink}
+	d.status = lane[schemas.Reading]{Stream: schemas.Status, stream: &state.Status, desk: d, runs: statusRun, links: statusLink}
+	return d
+}
+
+// Ends are the last times of a chunk's streams, 0 for one that it lacks. They
+// include points that were set aside, since the next chunk's hint will.
+type Ends struct{ Movement, Status schemas.Time }
+
+// CheckIn takes a chunk, whose slices it may reorder, and checks out all that
+// it can. It returns how many points were duplicates.
+func (d *Desk) CheckIn(c *step.Context, chunk *schemas.Chunk, ends Ends) (duplicates int) {
+	d.c = c
+	duplicates = d.movement.checkIn(chunk.Movement) + d.status.checkIn(chunk.Status)
+	end := max(ends.Movement, ends.Status)
+	if chunk.Linked {
+		d.movement.link(chunk.PreviousEnd, ends.Movement, end)
+		d.status.link(chunk.PreviousEnd, ends.Status, end)
+	}
+	// A mark from before what has checked out ends nothing: the vehicle went on.
+	if chunk.Final && end >= d.Released {
+		d.wait(entry{kind: finalMark, from: end, last: end})
+	}
+	if chunk.Complete {
+		d.giveUpTo(end)
+	}
+	d.checkOut()
+	for d.WaitingBytes > MaxWaitingBytes {
+		d.giveUpTo(d.earliest())
+		d.checkOut()
+	}
+	if d.WaitingBytes > 0 {
+		c.WakeBy(d.deadline())
+	}
+	return duplicates
+}
+
+// Expire checks out the chunks whose wait is over, and everything before them.
+// It returns how many had points left.
+func (d *Desk) Expire(c *step.Context) (expired int) {
+	d.c = c
+	next := schemas.Time(math.MaxInt64)
+	for _, k := range kinds {
+		for _, e := range queue(c, k, 0) {
+			if e.expires > c.Now {
+				next = min(next, e.expires)
+				continue
+			}
+			if d.giveUpTo(e.last); k == movementRun || k == statusRun {
+				expired++
+			}
+		}
+	}
+	if d.checkOut(); d.WaitingBytes > 0 {
+		c.WakeBy(next)
+	}
+	return expired
+}
+
+// giveUpTo stops waiting for anything up to t.
+func (d *Desk) giveUpTo(t schemas.Time) {
+	d.Movement.reach(t, t)
+	d.Status.reach(t, t)
+}
+
+// earliest returns the time through which checking out frees an entry.
+func (d *Desk) earliest() schemas.Time {
+	t := schemas.Time(math.MaxInt64)
+	for _, k := range kinds {
+		for _, e := range queue(d.c, k, 0) {
+			t = min(t, e.last)
+			break
+		}
+	}
+	return t
+}
+
+func (d *Desk) checkOut() {
+	d.movement.followLinks()
+	d.status.followLinks()
+	through := min(d.Movement.Through, d.Status.Through)
+	for key, mark := range queue(d.c, finalMark, 0) {
+		if mark.last > through {
+			break
+		}
+		d.release(mark.last)
+		d.To.End()
+		d.remove(key, mark)
+	}
+	d.release(through)
+}
+
+func (d *Desk) release(through schemas.Time) {
+	if through <= d.Released {
+		return
+	}
+	fixes, readings := d.movement.take(through), d.status.take(through)
+	d.Released = through
+	next := 0
+	for i := range readings {
+		for ; next < len(fixes) && fixes[next].Time <= readings[i].Time; next++ {
+			d.To.Fix(&fixes[next])
+		}
+		d.To.Reading(&readings[i])
+	}
+	for ; next < len(fixes); next++ {
+		d.To.Fix(&fixes[next])
+	}
+}

@@ -1,0 +1,123 @@
+package checkin
+
+import (
+	"milepost/schemas"
+)
+
+// lane is the part of the desk that serves one stream.
+type lane[P schemas.Point] struct {
+	schemas.Stream[P]
+	*stream
+	desk        *Desk
+	runs, links kind
+	points      []P // scratch
+}
+
+// checkIn passes on and queues the points that are new, and counts the rest.
+// Of two points with one time, the first to come stands.
+func (l *lane[P]) checkIn(points []P) (duplicates int) {
+	if len(points) == 0 {
+		return 0
+	}
+	sent, released := len(points), l.desk.Released
+	points = schemas.InOrder(points)
+	if first, last := points[0].At(), points[len(points)-1].At(); first <= max(l.Newest, released) {
+		waiting := l.waiting(first, last)
+		fresh := points[:0]
+		for _, p := range points {
+			if t := p.At(); !l.Seen.has(t) && !holds(waiting, t) {
+				fresh = append(fresh, p)
+			}
+		}
+		points = fresh
+	}
+	late := schemas.CountThrough(points, released)
+	l.keep(points[:late], true)
+	l.keep(points[late:], false)
+	return sent - len(points)
+}
+
+func holds[P schemas.Point](points []P, t schemas.Time) bool {
+	n := schemas.CountThrough(points, t)
+	return n > 0 && points[n-1].At() == t
+}
+
+func (l *lane[P]) keep(points []P, late bool) {
+	d := l.desk
+	for len(points) > 0 {
+		first := points[0].At()
+		n := schemas.CountThrough(points, first+schemas.MaxStoredSpan)
+		last := points[n-1].At()
+		d.packed = l.Pack(d.packed[:0], points[:n])
+		d.To.Keep(Batch{Stream: l.Name, First: first, Last: last, Count: n, Packed: d.packed, Late: late})
+		if !late {
+			d.wait(entry{kind: l.runs, from: first, last: last, body: d.packed})
+			l.Newest = max(l.Newest, last)
+		}
+		points = points[n:]
+	}
+}
+
+// waiting returns, in order, the points of the runs that overlap a span.
+func (l *lane[P]) waiting(first, last schemas.Time) []P {
+	l.points = l.points[:0]
+	for _, run := range queue(l.desk.c, l.runs, first-schemas.MaxStoredSpan) {
+		if run.from > last {
+			break
+		}
+		if run.last >= first {
+			l.unpack(run)
+		}
+	}
+	return schemas.InOrder(l.points)
+}
+
+// take returns, in order, the points through t that have not checked out. A
+// run that reaches past t stays whole, to be unpacked again.
+func (l *lane[P]) take(t schemas.Time) []P {
+	l.points = l.points[:0]
+	for key, run := range queue(l.desk.c, l.runs, 0) {
+		if run.from > t {
+			break
+		}
+		if l.unpack(run); run.last <= t {
+			l.desk.remove(key, run)
+		}
+	}
+	points := schemas.InOrder(l.points)
+	points = points[schemas.CountThrough(points, l.desk.Released):schemas.CountThrough(points, t)]
+	for _, p := range points {
+		l.Seen.add(p.At())
+	}
+	l.Seen.trim(t)
+	return points
+}
+
+func (l *lane[P]) unpack(run entry) {
+	var err error
+	if l.points, err = l.Unpack(l.points, run.body); err != nil {
+		panic(err) // packed by this package
+	}
+}
+
+// link notes that the stream has nothing between previousEnd and this chunk.
+// last is the chunk's last time in this stream, and end its last in either.
+func (l *lane[P]) link(previousEnd, last, end schemas.Time) {
+	switch {
+	case last <= l.Through:
+	case previousEnd <= l.Linked:
+		l.reach(last, end)
+	case previousEnd < last: // any other hint is nonsense, and could wait for ever
+		l.desk.wait(entry{kind: l.links, from: previousEnd, last: last, body: appendTime(nil, end)})
+	}
+}
+
+func (l *lane[P]) followLinks() {
+	for key, link := range queue(l.desk.c, l.links, 0) {
+		if link.from > l.Linked {
+			break
+		}
+		l.reach(link.last, timeAt(link.body))
+		l.desk.remove(key, link)
+	}
+}

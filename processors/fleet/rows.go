@@ -1,0 +1,103 @@
+package fleet
+
+import (
+	"math"
+
+	"github.com/cespare/xxhash/v2"
+
+	"milepost/processors/fleet/checkin"
+	"milepost/processors/fleet/trip"
+	"milepost/processors/step"
+	"milepost/schemas"
+)
+
+// indexedDay is the last ChunkDay row that was written for a stream, and when.
+type indexedDay struct {
+	Day schemas.Time `avro:"day"`
+	At  schemas.Time `avro:"at"`
+}
+
+// Keep stores points as soon as they check in, so that reading them never
+// waits for their turn.
+func (p *processor) Keep(b checkin.Batch) {
+	c, v := p.c, &p.vehicle
+	row := schemas.StoredChunk{
+		Vehicle: c.Key, Stream: b.Stream, Day: b.First.Midnight(),
+		FirstTime: b.First, LastTime: b.Last, PointCount: int64(b.Count), Points: b.Packed,
+	}
+	if b.Late {
+		// Late points may share a first time with a stored chunk, which must stay.
+		row.LateDigest = int64(xxhash.Sum64(b.Packed)>>1 | 1)
+		p.count(countLate, &v.Counts.Late, b.Count)
+	} else {
+		p.count(countPoints, &v.Counts.Points, b.Count)
+	}
+	step.Write(c, schemas.StoredChunks, &row)
+
+	indexed := &v.MovementDay
+	if b.Stream == schemas.Status.Name {
+		indexed = &v.StatusDay
+	}
+	// The index lives a day longer than chunks do, so a daily rewrite outlasts them.
+	if indexed.Day != row.Day || c.Now-indexed.At >= schemas.Day {
+		*indexed = indexedDay{row.Day, c.Now}
+		step.Write(c, schemas.ChunkDays, &schemas.ChunkDay{Vehicle: c.Key, Stream: b.Stream, Day: row.Day})
+	}
+}
+
+func (p *processor) writeVehicle() {
+	v := &p.vehicle
+	row := schemas.Vehicle{
+		ID: p.c.Key, HeardAt: v.HeardAt,
+		Points: v.Counts.Points, DuplicatePoints: v.Counts.Duplicate, LatePoints: v.Counts.Late, SetAsidePoints: v.Counts.SetAside,
+	}
+	if at := &v.Latest; at.Time != 0 {
+		row.Time, row.Lat, row.Lon = &at.Time, &at.Lat, &at.Lon
+		row.SpeedKPH, row.Heading = schemas.Optional(round(at.SpeedKPH)), schemas.Optional(round(at.Heading))
+	}
+	step.Write(p.c, schemas.Vehicles, &row)
+}
+
+// announce publishes an event and stores it, with the trip that it ends.
+func (p *processor) announce(e *trip.Event) {
+	c := p.c
+	p.vehicle.Sequence++
+	event := schemas.FleetEvent{
+		ID: schemas.ID(e.Time, c.Key, e.Type), Vehicle: c.Key, Sequence: p.vehicle.Sequence,
+		Type: e.Type, Time: e.Time, Driver: nonEmpty(e.Driver),
+	}
+	if e.Place.Time != 0 {
+		event.Lat, event.Lon = &e.Place.Lat, &e.Place.Lon
+	}
+	if e.Trip.IsTrip {
+		t := p.tripRow(&e.Trip)
+		if event.TripID = &t.ID; e.Type == schemas.EventTripEnded {
+			t.EndTime, t.EndLat, t.EndLon = &e.Time, event.Lat, event.Lon
+			event.DistanceM, event.DurationS = &t.DistanceM, &t.DurationS
+			event.TopSpeedKPH, event.MeanSpeedKPH = &t.TopSpeedKPH, &t.MeanSpeedKPH
+			step.Write(c, schemas.Trips, t)
+		}
+	}
+	step.Publish(c, schemas.FleetEvents, &event)
+	step.Write(c, schemas.FleetEvents, &event)
+}
+
+// tripRow describes a trip as still open.
+func (p *processor) tripRow(r *trip.Run) *schemas.Trip {
+	mean := r.MeanKPH()
+	return &schemas.Trip{
+		ID: schemas.ID(r.Start.Time, p.c.Key, "trip"), Vehicle: p.c.Key,
+		StartTime: r.Start.Time, StartLat: r.Start.Lat, StartLon: r.Start.Lon,
+		DistanceM: round(r.DistanceM), DurationS: max(r.End.Time-r.Start.Time, 0).Seconds(),
+		TopSpeedKPH: round(max(r.TopKPH, mean)), MeanSpeedKPH: round(mean), Driver: nonEmpty(r.Driver),
+	}
+}
+
+func round(v float64) float64 { return math.RoundToEven(v*100) / 100 }
+
+func nonEmpty(s string) *string {
+	if s == "" {
+		return nil
+	}
+	return &s
+}
