@@ -1,0 +1,44 @@
+package store
+
+import (
+	"time"
+
+	"milepost/schemas"
+)
+
+// Retention is how long rows live after they were accepted.
+type Retention struct {
+	Positions   time.Duration `name:"positions-ttl" default:"30d" help:"How long positions and status readings are stored."`
+	Trips       time.Duration `name:"trips-ttl" default:"397d" help:"How long trips and events are stored: 13 months."`
+	DeadLetters time.Duration `name:"dlq-retention" default:"30d" help:"How long dead letters are kept."`
+}
+
+const day = 24 * time.Hour
+
+func positions(r Retention) time.Duration   { return r.Positions }
+func trips(r Retention) time.Duration       { return r.Trips }
+func deadLetters(r Retention) time.Duration { return r.DeadLetters }
+
+// The tables. A row's columns are the fields of its schema.
+var (
+	Vehicles = declare("vehicles", schemas.Vehicles, key{"id"}, nil, trips)
+	Trips    = declare("trips", schemas.Trips, key{"vehicle"}, key{"start_time"}, trips)
+	Events   = declare("events", schemas.FleetEvents, key{"vehicle"}, key{"time", "sequence"}, trips)
+	Chunks   = declare("chunks", schemas.StoredChunks, key{"vehicle", "stream", "day"}, key{"first_time", "late_digest"}, positions)
+	// ChunkDays is rewritten only daily, so it must outlive its chunks by that much.
+	ChunkDays = declare("chunk_days", schemas.ChunkDays, key{"vehicle", "stream"}, key{"day"},
+		func(r Retention) time.Duration { return r.Positions + day })
+
+	Outcomes         = declare("outcomes", schemas.Outcomes, key{"id"}, nil, func(Retention) time.Duration { return day })
+	DeadLetters      = declare("dead_letters", schemas.DeadLetters, key{"day"}, key{"id"}, deadLetters)
+	DeadLetterBodies = declare("dead_letter_bodies", schemas.DeadLetterBodies, key{"id"}, nil, deadLetters)
+)
+
+// migrations are applied in order at start, each once. Add to the end only.
+// Pebble needs none of their statements, since its rows carry their schema's id.
+var migrations = []func() []string{
+	1: func() []string {
+		return createTables(Vehicles.table, Trips.table, Events.table, Chunks.table, ChunkDays.table,
+			Outcomes.table, DeadLetters.table, DeadLetterBodies.table)
+	},
+}
