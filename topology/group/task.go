@@ -1,0 +1,209 @@
+package group
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/IBM/sarama"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"milepost/processors/step"
+	"milepost/schemas"
+	"milepost/topology/dlq"
+	"milepost/topology/kafka"
+	"milepost/topology/local"
+)
+
+// maxEpochBytes is how much a partition gathers before it waits for a commit.
+const maxEpochBytes = 4 << 20
+
+// task processes one partition.
+type task struct {
+	sarama.ConsumerGroupClaim // the methods that Goka never calls
+	s                         *session
+	partition                 int32
+	table                     *local.Table
+	recovery                  *recovery
+	inbox                     chan []*kgo.Record
+	messages                  chan *sarama.ConsumerMessage // one for each batch in inbox
+	sealed                    chan struct{}
+
+	// mu keeps an epoch from being sealed in the middle of a step.
+	mu           sync.Mutex
+	machine      *step.Machine
+	next         int64 // the first input offset that has not been applied
+	open         tally
+	busy         bool // since the last check for a tick
+	checkpointed time.Time
+	unsaved      bool // since then
+}
+
+// tally is what the open epoch holds besides the machine's output.
+type tally struct {
+	changed bool
+	routed  []*kgo.Record // dead letters, and records for another partition
+	oldest  time.Time     // the first record's append time
+
+	records, letters, replaysApplied, replaysFailed int
+}
+
+func newTask(s *session, partition int32) *task {
+	t := &task{
+		s: s, partition: partition, table: s.Local.Table(partition),
+		inbox: make(chan []*kgo.Record, 1), messages: make(chan *sarama.ConsumerMessage, 2), sealed: make(chan struct{}, 1),
+	}
+	t.recovery = &recovery{task: t}
+	return t
+}
+
+func (t *task) Topic() string                            { return t.s.Input.Name }
+func (t *task) Partition() int32                         { return t.partition }
+func (t *task) InitialOffset() int64                     { return -1 }
+func (t *task) Messages() <-chan *sarama.ConsumerMessage { return t.messages }
+
+func signal(c chan struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
+func (t *task) process(records []*kgo.Record) error {
+	t.mu.Lock()
+	defer signal(t.s.work)
+	defer t.mu.Unlock()
+	t.busy = true
+	started := time.Now()
+	for _, r := range records {
+		if r.Offset < t.next {
+			continue
+		}
+		if !r.Attrs.IsControl() {
+			if err := t.fireTimers(r); err != nil {
+				return err
+			}
+			if err := t.apply(r); err != nil {
+				return err
+			}
+		}
+		t.next, t.open.changed = r.Offset+1, true
+	}
+	t.s.Metrics.Handling.WithLabelValues(t.s.Name).Observe(time.Since(started).Seconds() / float64(len(records)))
+	return nil
+}
+
+// fireTimers runs the wakes that are due before r, and leaves room for r.
+func (t *task) fireTimers(r *kgo.Record) error {
+	for {
+		for t.machine.PendingBytes() >= maxEpochBytes {
+			t.mu.Unlock()
+			signal(t.s.work)
+			select {
+			case <-t.sealed:
+			case <-t.s.ctx.Done():
+			}
+			if t.mu.Lock(); t.s.ctx.Err() != nil {
+				return t.s.ctx.Err()
+			}
+		}
+		t.machine.Out.Cause = nil
+		key, err := t.machine.FireNext(schemas.At(r.Timestamp))
+		if key == "" {
+			return err
+		}
+		t.open.changed = true
+		if rejection, ok := errors.AsType[*step.Rejection](err); ok {
+			// Replaying this letter wakes the entity again.
+			t.deadLetter(&kgo.Record{
+				Topic: r.Topic, Partition: r.Partition, Offset: r.Offset, Timestamp: t.machine.Clock().Go(),
+				Key: []byte(key), Headers: tickHeaders,
+			}, rejection)
+		} else if err != nil {
+			return err
+		}
+	}
+}
+
+// apply returns an error only if local state could not be read.
+func (t *task) apply(r *kgo.Record) error {
+	isTick := r.Value == nil && kafka.Header(r, kafka.TickHeader) != nil
+	if isTick && len(r.Key) == 0 {
+		return nil
+	}
+	if t.open.records++; t.open.records == 1 {
+		t.open.oldest = r.Timestamp
+	}
+	t.machine.Out.Cause = kafka.ID(r, kafka.RequestHeader)
+
+	var err error
+	if invalid := schemas.CheckKey(r.Key); invalid != nil {
+		err = &step.Rejection{Err: fmt.Errorf("the record's key: %w", invalid)}
+	} else if t.s.Input.PartitionOf(r.Key) != t.partition { // librdkafka's default hash is not Java's
+		if forward := t.s.Input.Record(r.Key, r.Value, r.Headers...); dlq.Fits(forward) {
+			t.route(forward)
+			return nil
+		}
+		err = &step.Rejection{Err: errors.New("the record is on the wrong partition, and too large to move")}
+	} else if dlq.IsReplay(r) {
+		err = t.replay(r, isTick)
+	} else {
+		err = t.step(r, isTick)
+	}
+	if err == nil && len(r.Headers) == 0 {
+		return nil
+	}
+
+	outcome := schemas.Outcome{Time: t.machine.Clock()}
+	if rejection, ok := errors.AsType[*step.Rejection](err); ok {
+		outcome.Error = new(t.deadLetter(r, rejection).Error)
+	} else if err != nil {
+		return err
+	}
+	if id := kafka.ID(r, kafka.CommandHeader); schemas.CheckKey(id) == nil {
+		outcome.ID = string(id)
+		t.machine.Out.Write(schemas.Write{Version: outcome.Time.Version(), Row: schemas.Outcomes.Append(nil, new(outcome))})
+	}
+	return nil
+}
+
+func (t *task) step(r *kgo.Record, isTick bool) error {
+	if isTick {
+		return t.machine.Wake(string(r.Key))
+	}
+	return t.machine.Record(r.Key, r.Value)
+}
+
+func (t *task) route(r *kgo.Record) {
+	t.open.routed = append(t.open.routed, r)
+	t.machine.Out.Bytes += len(r.Key) + len(r.Value) + 256
+}
+
+func (t *task) deadLetter(r *kgo.Record, cause *step.Rejection) dlq.Failure {
+	f := dlq.Fail(r, cause, t.machine.Clock())
+	t.route(f.Route(r, t.s.DeadLetters))
+	if t.open.letters++; f.Replayed {
+		t.open.replaysFailed++
+	}
+	log := slog.With("group", t.s.Name, "letter", f.ID, "partition", r.Partition, "offset", r.Offset,
+		"request_id", string(kafka.ID(r, kafka.RequestHeader)), "error", f.Error)
+	if cause.Stack != nil {
+		log.Error("a step panicked; dead-lettering its record", "stack", string(cause.Stack))
+	} else {
+		log.Warn("dead-lettering a record")
+	}
+	return f
+}
+
+// needsTick reports whether a timer is due that no record is coming to fire.
+func (t *task) needsTick(now schemas.Time) (bool, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.busy {
+		t.busy = false
+		return false, nil
+	}
+	return t.machine.Due(now)
+}

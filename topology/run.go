@@ -1,0 +1,175 @@
+package topology
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"milepost/internal/metrics"
+	"milepost/store"
+	"milepost/topology/effect"
+	"milepost/topology/embedded"
+	"milepost/topology/group"
+	"milepost/topology/kafka"
+	"milepost/topology/local"
+)
+
+// Instance is the topology on one cluster and store.
+type Instance struct {
+	*Topology
+	Cluster *kafka.Cluster
+	Store   *store.Store
+	Metrics *metrics.Metrics
+	// StoreID is set when Store is not shared with the other instances. Each
+	// then reads all rows and letters under groups of its own, instead of a share.
+	StoreID string
+
+	Effects []*effect.Effect
+	runners []namedRunner
+}
+
+type namedRunner struct {
+	name string
+	runner
+}
+
+type runner interface {
+	Run(context.Context) error
+	Ready() error
+}
+
+// Prepare creates or checks the topics.
+func (in *Instance) Prepare(ctx context.Context) error {
+	// Records may still be waiting in a tier that is no longer configured.
+	existing, err := in.Cluster.Admin.ListTopics(ctx)
+	if err != nil {
+		return fmt.Errorf("listing topics: %w", err)
+	}
+	for _, name := range existing.Names() {
+		label, isTier := strings.CutPrefix(name, in.TopicPrefix+tierPrefix)
+		if delay, err := time.ParseDuration(label); isTier && err == nil && shortDuration(delay) == label {
+			in.tiers([]time.Duration{delay})
+		}
+	}
+	in.Effects = in.effects(in.Store, in.StoreID)
+	for _, tier := range in.Tiers {
+		in.Effects = append(in.Effects, tier.Relay(in.Cluster, in.Origin))
+	}
+	return in.Cluster.Ensure(ctx, in.Topics)
+}
+
+// Processing says how an instance processes.
+type Processing struct {
+	// StateDir holds the groups' local tables.
+	StateDir   string
+	CacheBytes int
+	// Broker is set when Kafka is embedded, and is then trimmed every TrimEvery.
+	Broker    *embedded.Broker
+	TrimEvery time.Duration
+	// NoTransactions and NoEffects are for tests and benchmarks of the runtime.
+	NoTransactions, NoEffects bool
+}
+
+// Process starts every group and effect under workers, to run until ctx ends.
+func (in *Instance) Process(ctx context.Context, workers *errgroup.Group, p Processing) error {
+	env := group.Env{
+		Cluster: in.Cluster, Writes: in.Writes, DeadLetters: in.DeadLetters, Inputs: map[string]*kafka.Topic{}, Metrics: in.Metrics,
+		CacheBytes: p.CacheBytes, Trimmed: p.Broker != nil, NoTransactions: p.NoTransactions,
+	}
+	var groups []*group.Runner
+	closeTables := func() (err error) {
+		for _, g := range groups {
+			err = errors.Join(err, g.Local.Close())
+		}
+		return err
+	}
+	for _, g := range in.Groups {
+		db, err := local.Open(filepath.Join(p.StateDir, g.ID))
+		if err != nil {
+			return errors.Join(err, closeTables())
+		}
+		env.Inputs[g.Name] = g.Input
+		groups = append(groups, &group.Runner{Group: g, Env: env, Local: db})
+		in.runners = append(in.runners, namedRunner{g.Name, groups[len(groups)-1]})
+	}
+	for _, e := range in.Effects {
+		if !p.NoEffects {
+			in.runners = append(in.runners, namedRunner{e.Name, &effect.Runner{
+				Effect: e, Env: effect.Env{Cluster: in.Cluster, Writes: in.Writes, DeadLetters: in.DeadLetters, Metrics: in.Metrics},
+			}})
+		}
+	}
+	workers.Go(func() error {
+		running, ctx := errgroup.WithContext(ctx)
+		for _, r := range in.runners {
+			running.Go(func() error { return r.Run(ctx) })
+		}
+		for p.Broker != nil && kafka.Sleep(ctx, p.TrimEvery) {
+			if err := in.trim(ctx, p.Broker, groups); err != nil && ctx.Err() == nil {
+				slog.Error("trimming the embedded broker's log", "error", err)
+			}
+		}
+		return errors.Join(running.Wait(), closeTables())
+	})
+	return nil
+}
+
+// NotReady names each group and effect that is not processing, with why.
+func (in *Instance) NotReady() map[string]string {
+	reasons := map[string]string{}
+	for _, r := range in.runners {
+		if err := r.Ready(); err != nil {
+			reasons[r.name] = err.Error()
+		}
+	}
+	return reasons
+}
+
+// trim frees what the embedded broker no longer needs to keep.
+func (in *Instance) trim(ctx context.Context, broker *embedded.Broker, groups []*group.Runner) error {
+	holds := map[string]embedded.Hold{}
+	for _, g := range groups {
+		needed, err := g.Local.Durable(ctx, g.Table.Partitions)
+		if err != nil {
+			return err
+		}
+		holds[g.Table.Name] = embedded.Hold{From: needed, Only: true}
+	}
+	for _, c := range in.consumers() {
+		committed, err := in.Cluster.Admin.FetchOffsets(ctx, c.id)
+		if err != nil {
+			return err
+		}
+		// Once stored, a row's record is a second copy that nobody reads.
+		hold := embedded.Hold{From: map[int32]int64{}, Only: c.input == in.Writes}
+		for partition, offset := range committed[c.input.Name] {
+			hold.From[partition] = offset.At
+		}
+		holds[c.input.Name] = hold
+	}
+	return broker.Trim(ctx, holds)
+}
+
+// consumer is a group or an effect, as Kafka sees it.
+type consumer struct {
+	name, id string
+	input    *kafka.Topic
+	tiers    []effect.Tier
+}
+
+func (in *Instance) consumers() []consumer {
+	var all []consumer
+	for _, g := range in.Groups {
+		all = append(all, consumer{g.Name, g.ID, g.Input, nil})
+	}
+	for _, e := range in.Effects {
+		all = append(all, consumer{e.Name, e.ID, e.Input, e.Tiers})
+	}
+	return all
+}

@@ -1,0 +1,116 @@
+package topology
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"milepost/topology/dlq"
+	"milepost/topology/effect"
+)
+
+// Status is the state of the whole cluster, whichever instance is asked.
+type Status struct {
+	Groups []GroupStatus `json:"groups"`
+	// DeadLetters stops counting at maxCounted.
+	DeadLetters int64 `json:"dead_letters" doc:"Counted up to 100,000."`
+	// StoreError is why DeadLetters could not be counted.
+	StoreError string `json:"store_error,omitempty"`
+}
+
+// GroupStatus is the state of a processor, an effect or a retry tier.
+type GroupStatus struct {
+	Name        string `json:"name"`
+	Topic       string `json:"topic"`
+	State       string `json:"state"`
+	Members     int    `json:"members"`
+	Lag         int64  `json:"lag" doc:"Offsets not yet committed. For a retry tier, the records that are waiting."`
+	Retrying    int64  `json:"retrying" doc:"Records waiting in the retry tiers that it uses."`
+	DeadLetters int64  `json:"dead_letters"`
+}
+
+const maxCounted = 100_000
+
+// Letters returns the stored dead letters.
+func (in *Instance) Letters() *dlq.Queue {
+	return &dlq.Queue{Store: in.Store, Cluster: in.Cluster, Origin: in.Origin}
+}
+
+// Status asks Kafka and the store.
+func (in *Instance) Status(ctx context.Context) (Status, error) {
+	var status Status
+	var ids, inputs []string
+	for _, c := range in.consumers() {
+		ids, inputs = append(ids, c.id), append(inputs, c.input.Name)
+	}
+	// Commits are read before the ends, so that lag is never understated.
+	committed := in.Cluster.Admin.FetchManyOffsets(ctx, ids...)
+	described, err := in.Cluster.Admin.DescribeGroups(ctx, ids...)
+	starts, startErr := in.Cluster.Admin.ListStartOffsets(ctx, inputs...)
+	ends, endErr := in.Cluster.Admin.ListEndOffsets(ctx, inputs...)
+	if err := errors.Join(err, startErr, endErr, ends.Error()); err != nil {
+		return status, err
+	}
+	lags := map[string]int64{}
+	for _, c := range in.consumers() {
+		for partition, end := range ends[c.input.Name] {
+			at := max(committed[c.id].Fetched[c.input.Name][partition].At, starts[c.input.Name][partition].Offset)
+			lags[c.input.Name] += max(end.Offset-at, 0)
+		}
+	}
+
+	letters := map[string]int64{}
+	for l, err := range in.Letters().List(ctx, dlq.Filter{}) {
+		if err != nil {
+			status.StoreError = err.Error()
+			break
+		}
+		letters[l.Topic]++
+		if status.DeadLetters++; status.DeadLetters == maxCounted {
+			break
+		}
+	}
+
+	for _, c := range in.consumers() {
+		g := GroupStatus{
+			Name: c.name, Topic: c.input.Name, State: described[c.id].State, Members: len(described[c.id].Members),
+			Lag: lags[c.input.Name], DeadLetters: letters[c.input.Name],
+		}
+		for _, tier := range in.Tiers {
+			if slices.ContainsFunc(c.tiers, func(own effect.Tier) bool { return own.Topic == tier.Topic }) {
+				g.Retrying += lags[tier.Name]
+			}
+		}
+		status.Groups = append(status.Groups, g)
+	}
+	return status, nil
+}
+
+var (
+	lagMetric   = prometheus.NewDesc("milepost_lag", "Offsets that a group has yet to commit, over all instances.", []string{"group"}, nil)
+	depthMetric = prometheus.NewDesc("milepost_dlq_depth", "Dead letters that are listed, up to 100,000.", nil, nil)
+)
+
+// Describe and Collect make the status metrics, which are worked out only when scraped.
+func (in *Instance) Describe(out chan<- *prometheus.Desc) {
+	out <- lagMetric
+	out <- depthMetric
+}
+
+func (in *Instance) Collect(out chan<- prometheus.Metric) {
+	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Second)
+	defer cancel()
+	status, err := in.Status(ctx)
+	if err != nil {
+		return // absent rather than stale; the other metrics must still be served
+	}
+	for _, g := range status.Groups {
+		out <- prometheus.MustNewConstMetric(lagMetric, prometheus.GaugeValue, float64(g.Lag), g.Name)
+	}
+	if status.StoreError == "" {
+		out <- prometheus.MustNewConstMetric(depthMetric, prometheus.GaugeValue, float64(status.DeadLetters))
+	}
+}

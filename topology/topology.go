@@ -1,0 +1,143 @@
+// Package topology declares every topic and group of Milepost, and runs them.
+//
+// The declaration is this file. To add a processor, give it a schema and a
+// step, and a line in Declare.
+package topology
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"milepost/processors/fleet"
+	"milepost/processors/step"
+	"milepost/schemas"
+	"milepost/store"
+	"milepost/topology/effect"
+	"milepost/topology/group"
+	"milepost/topology/kafka"
+)
+
+// Settings shape the topology.
+type Settings struct {
+	TopicPrefix string          `default:"milepost." help:"Starts the name of every topic and group."`
+	Partitions  int32           `help:"Partitions of each group's topics, fixed at first start: 4 embedded, 12 on a cluster."`
+	Retention   time.Duration   `help:"How long input and event topics keep records: 7d, or longer where a topic already has that."`
+	RetryTiers  []time.Duration `default:"5s,30s,2m" help:"The waits between attempts to store a row that was refused."`
+	Fleet       fleet.Settings  `embed:"" group:"Trips"`
+
+	DeadLetterRetention time.Duration `kong:"-"`
+}
+
+// DefaultRetention applies to topics when Settings name none.
+const DefaultRetention = 7 * 24 * time.Hour
+
+// Topology is the whole graph.
+type Topology struct {
+	Settings
+	Topics []*kafka.Topic
+	Groups []*group.Group
+	// Tiers has one entry for each delay that any effect uses.
+	Tiers []effect.Tier
+
+	Fleet *group.Group
+	// Writes carries the rows of every group to the store.
+	Writes      *kafka.Topic
+	WriteTiers  []effect.Tier
+	DeadLetters *kafka.Topic
+}
+
+// Declare returns the topology. It does no I/O.
+func Declare(s Settings) *Topology {
+	t := &Topology{Settings: s}
+
+	t.Fleet = t.group("fleet", schemas.FleetInput, schemas.FleetEvents.Schema, fleet.Counters,
+		func() step.Processor { return fleet.New(s.Fleet) })
+
+	t.Writes = t.topic(kafka.Topic{Name: "store.in", Schema: schemas.Writes})
+	t.WriteTiers = t.tiers(s.RetryTiers)
+	t.DeadLetters = t.topic(kafka.Topic{Name: kafka.DeadLetterSuffix, Partitions: 1, Retention: s.DeadLetterRetention, Shorten: true})
+	return t
+}
+
+// effects returns the consumers that act on the store.
+func (t *Topology) effects(s *store.Store, storeID string) []*effect.Effect {
+	id := func(name string) string { return strings.TrimSuffix(t.TopicPrefix+name+"."+storeID, ".") }
+	return []*effect.Effect{
+		{Name: "store", ID: id("store"), Input: t.Writes, Tiers: t.WriteTiers, Handle: storeWrites(s)},
+		{Name: "dlq", ID: id("dlq"), Input: t.DeadLetters, Handle: listLetters(s)},
+	}
+}
+
+// topic adds a topic, with the usual partitions and retention unless it has its own.
+func (t *Topology) topic(topic kafka.Topic) *kafka.Topic {
+	topic.Name = t.TopicPrefix + topic.Name
+	topic.Partitions = cmp.Or(topic.Partitions, t.Partitions)
+	if topic.Retention == 0 {
+		topic.Retention, topic.Shorten = cmp.Or(t.Retention, DefaultRetention), t.Retention != 0
+	}
+	t.Topics = append(t.Topics, &topic)
+	return &topic
+}
+
+// group adds a processor that reads NAME.in and publishes NAME.events.
+func (t *Topology) group(name string, input, events *schemas.Schema, counters []string, processor func() step.Processor) *group.Group {
+	g := &group.Group{
+		Name: name, ID: t.TopicPrefix + name, Processor: processor, Counters: counters,
+		Input:  t.topic(kafka.Topic{Name: name + ".in", Schema: input, AppendTime: true}),
+		Events: t.topic(kafka.Topic{Name: name + ".events", Schema: events}),
+		Table:  t.topic(kafka.Topic{Name: name + ".table"}),
+	}
+	g.Table.Retention = 0 // compacted
+	t.Groups = append(t.Groups, g)
+	return g
+}
+
+// tiers returns the tiers with those delays, and adds the ones that are new.
+func (t *Topology) tiers(delays []time.Duration) []effect.Tier {
+	var tiers []effect.Tier
+	for _, delay := range delays {
+		i := slices.IndexFunc(t.Tiers, func(tier effect.Tier) bool { return tier.Delay == delay })
+		if i < 0 {
+			i = len(t.Tiers)
+			label := shortDuration(delay)
+			t.Tiers = append(t.Tiers, effect.Tier{Delay: delay, Label: label,
+				Topic: t.topic(kafka.Topic{Name: tierPrefix + label, Partitions: 1, AppendTime: true})})
+		}
+		tiers = append(tiers, t.Tiers[i])
+	}
+	return tiers
+}
+
+const tierPrefix = "retry."
+
+// shortDuration writes 2m rather than 2m0s.
+func shortDuration(d time.Duration) string {
+	s := d.String()
+	if strings.HasSuffix(s, "m0s") {
+		s = strings.TrimSuffix(s, "0s")
+	}
+	if strings.HasSuffix(s, "h0m") {
+		s = strings.TrimSuffix(s, "0m")
+	}
+	return s
+}
+
+// Topic returns the topic with that name, with or without the prefix, or nil.
+func (t *Topology) Topic(name string) *kafka.Topic {
+	for _, topic := range t.Topics {
+		if topic.Name == name || topic.Name == t.TopicPrefix+name {
+			return topic
+		}
+	}
+	return nil
+}
+
+// Origin returns the topic with that name if a group or effect takes its input from it, or nil.
+func (t *Topology) Origin(name string) *kafka.Topic {
+	if strings.HasSuffix(name, ".in") {
+		return t.Topic(name)
+	}
+	return nil
+}
