@@ -41,6 +41,8 @@ type Row struct {
 	Line    int    // where the row starts, counting from 1
 	Vehicle string // empty when the file names none, as GPX never does
 	Time    time.Time
+	// VehicleBlank says that the file has a vehicle column, empty in this row.
+	VehicleBlank bool
 
 	// Absent numbers are NaN.
 	Lat, Lon, SpeedKPH, Heading, AccuracyM, FuelL, FuelPct, OdometerM float64

@@ -35,6 +35,7 @@ func (p *parser) fill(row *Row, rec record) (problem string) {
 	if row.Vehicle, err = name(p.columns[fieldVehicle].cell(rec)); err != nil {
 		return p.columns[fieldVehicle].fault(rec, err)
 	}
+	row.VehicleBlank = row.Vehicle == "" && p.columns[fieldVehicle].found()
 	if row.Time, err = p.time(rec, row.Vehicle); err != nil {
 		return timeFault(p.columns, rec, err)
 	}

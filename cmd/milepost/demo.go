@@ -1,0 +1,95 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"os"
+	"time"
+
+	"github.com/alecthomas/kong"
+	"golang.org/x/sync/errgroup"
+
+	"milepost/internal/client"
+	"milepost/loadtest/sim"
+	"milepost/schemas"
+	"milepost/topology/kafka"
+)
+
+type demoCmd struct {
+	HTTP string `name:"http" default:"127.0.0.1:0" help:"The address to serve on. By default any free port."`
+}
+
+func (c *demoCmd) Run(ctx context.Context) error {
+	dir, err := os.MkdirTemp("", "milepost-demo-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	// Parsed without the environment, which may name real servers.
+	var settings serveCmd
+	_, err = kong.Must(&settings, durations).Parse([]string{"--data", dir, "--http", c.HTTP, "--kafka-listen", "127.0.0.1:0", "--log-level", "warn"})
+	if err != nil {
+		return err
+	}
+	workers, running := errgroup.WithContext(ctx)
+	workers.Go(func() error {
+		return settings.serve(running, func(address string) {
+			server := &client.Client{URLs: []string{address}, Token: settings.AdminToken, Patience: time.Minute}
+			workers.Go(func() error { return demonstrate(running, server) })
+		})
+	})
+	if err := workers.Wait(); ctx.Err() == nil {
+		return err
+	}
+	return nil
+}
+
+// demonstrate sends a fleet's last hour at once, shows its trips, and then drives on in real time.
+func demonstrate(ctx context.Context, server *client.Client) error {
+	now := time.Now().Truncate(time.Second)
+	fleet := sim.Fleet{Seed: 1, Vehicles: 6, Start: now.Add(-time.Hour), Duration: 25 * time.Hour, ChunkPoints: 5, Disorder: 0.1, Duplicates: 0.05}
+	fmt.Printf("Milepost is running at %s, with %d simulated vehicles whose chunks come out of order and sometimes twice.\n\n", server.URLs[0], fleet.Vehicles)
+	workers, ctx := errgroup.WithContext(ctx)
+	workers.Go(func() error {
+		return fleet.Run(ctx, sim.Pace{Workers: fleet.Vehicles, Live: true}, new(sim.Sent), sendTo(server, client.Delivery{}))
+	})
+	workers.Go(func() error {
+		var trips []schemas.Trip
+		for i := range fleet.Vehicles {
+			path := client.VehiclePath(fleet.ID(i), "")
+			for caughtUp := false; !caughtUp && kafka.Sleep(ctx, 20*time.Millisecond); {
+				v, _ := client.Get[schemas.Vehicle](ctx, server, path, nil)
+				caughtUp = v.Time != nil && v.Time.Go().After(now.Add(-time.Minute))
+			}
+			own, err := client.All[schemas.Trip](ctx, server, path+"/trips", nil)
+			if err != nil {
+				return err
+			}
+			trips = append(trips, own...)
+		}
+		if err := printTrips(trips); err != nil {
+			return err
+		}
+		fmt.Printf(`
+Try it from another terminal:
+
+  export MILEPOST_URL=%s MILEPOST_ADMIN_TOKEN=%s
+  %s trips %s
+  %[3]s import --wait my-drive.gpx
+  curl -H "Authorization: Bearer $MILEPOST_ADMIN_TOKEN" $MILEPOST_URL/v1/vehicles/%[4]s
+
+Events follow as they happen. Ctrl-C stops the demo and removes its data.
+
+`, server.URLs[0], server.Token, os.Args[0], fleet.ID(0))
+		live := url.Values{"follow": {"true"}, "from": {time.Now().Format(time.RFC3339Nano)}}
+		for r, err := range server.Records(ctx, "fleet.events", live) {
+			if err != nil {
+				return err
+			}
+			fmt.Printf("%s  %s\n", inert(r.Key), describe(r.Contents))
+		}
+		return nil
+	})
+	return workers.Wait()
+}

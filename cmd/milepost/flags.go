@@ -1,0 +1,110 @@
+package main
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"regexp"
+	"slices"
+	"time"
+
+	"milepost/store"
+	"milepost/topology"
+)
+
+// serveCmd is the server's settings.
+type serveCmd struct {
+	Data       string     `default:"./data" help:"The data folder."`
+	HTTP       string     `name:"http" default:"127.0.0.1:8080" help:"The address to serve HTTP on."`
+	AdminToken string     `help:"May do everything. By default it is generated, and kept in the data folder."`
+	Roles      []string   `default:"gateway,processor,query" enum:"gateway,processor,query" help:"What this instance does."`
+	LogLevel   slog.Level `default:"info" help:"debug, info, warn or error."`
+	StateCache int        `default:"64" help:"MiB of each group's state to keep in memory."`
+
+	Topology  topology.Settings `embed:"" group:"Topics"`
+	Retention store.Retention   `embed:"" group:"Retention"`
+
+	KafkaListen      string `group:"Embedded broker" default:"127.0.0.1:9092" help:"The address that it listens on."`
+	KafkaAdvertise   string `group:"Embedded broker" help:"The address that clients are sent to, if not that."`
+	ConsumerPassword string `group:"Embedded broker" help:"Of the login that can read only the .events topics. Generated like the token."`
+
+	Kafka            []string `group:"Kafka" placeholder:"HOSTS" help:"Use these brokers instead of the embedded one."`
+	KafkaLogin       login    `group:"Kafka" embed:"" prefix:"kafka-"`
+	KafkaSASL        string   `group:"Kafka" name:"kafka-sasl" default:"plain" enum:"plain,scram-sha-256,scram-sha-512" help:"One of ${enum}."`
+	KafkaCompression string   `group:"Kafka" default:"snappy" enum:"none,snappy,lz4,zstd" help:"One of ${enum}."`
+
+	Scylla         []string `group:"Scylla" placeholder:"HOSTS" help:"Use this cluster instead of the embedded store."`
+	ScyllaLogin    login    `group:"Scylla" embed:"" prefix:"scylla-"`
+	ScyllaKeyspace string   `group:"Scylla" default:"milepost" help:"Created if it is missing."`
+
+	// For tests and benchmarks.
+	SegmentBytes   int           `hidden:"" default:"8388608"`
+	TrimEvery      time.Duration `hidden:"" default:"30s"`
+	NoTransactions bool          `hidden:""`
+	NoEffects      bool          `hidden:""`
+	Profile        string        `hidden:"" help:"Write a CPU profile to this file."`
+}
+
+// login is how to be let in to Kafka or Scylla.
+type login struct {
+	User     string `help:"Sign in as this user."`
+	Password string `help:"Better given by its environment variable, which other users cannot see."`
+	TLS      bool   `name:"tls" help:"Connect by TLS. The next three imply it."`
+	CA       string `name:"ca" type:"existingfile" help:"Trust these PEM certificates instead of the system's."`
+	Cert     string `type:"existingfile" help:"A PEM client certificate."`
+	Key      string `type:"existingfile" help:"Its PEM key."`
+}
+
+// tlsConfig returns nil for a plain connection.
+func (l login) tlsConfig() (*tls.Config, error) {
+	if !l.TLS && l.CA+l.Cert+l.Key == "" {
+		return nil, nil
+	}
+	config := &tls.Config{MinVersion: tls.VersionTLS12}
+	if l.CA != "" {
+		pem, err := os.ReadFile(l.CA)
+		if err != nil {
+			return nil, err
+		}
+		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(pem) {
+			return nil, fmt.Errorf("%s holds no PEM certificate", l.CA)
+		}
+	}
+	if l.Cert+l.Key != "" {
+		pair, err := tls.LoadX509KeyPair(l.Cert, l.Key)
+		if err != nil {
+			return nil, fmt.Errorf("loading the client certificate and its key: %w", err)
+		}
+		config.Certificates = []tls.Certificate{pair}
+	}
+	return config, nil
+}
+
+func (s *serveCmd) has(role string) bool { return slices.Contains(s.Roles, role) }
+
+var topicPrefix = regexp.MustCompile(`^[A-Za-z0-9][\w.-]{0,99}$`)
+
+// Validate is called by the parser.
+func (s *serveCmd) Validate() error {
+	rules := s.Topology.Fleet
+	switch {
+	case !topicPrefix.MatchString(s.Topology.TopicPrefix):
+		return errors.New("--topic-prefix must be up to 100 letters, digits, dots, dashes and underscores")
+	case s.Topology.Partitions < 0 || s.Topology.Partitions > 1024:
+		return errors.New("--partitions must be from 1 to 1024")
+	case s.StateCache < 1:
+		return errors.New("--state-cache must be at least 1")
+	case !(rules.TripMinDistance > 0 && rules.MovingSpeed > 0 && rules.DriftRadius > 0):
+		return errors.New("--trip-min-distance, --moving-speed and --drift-radius must be above 0")
+	case (len(s.Kafka) == 0 || len(s.Scylla) == 0) && !s.has("processor"):
+		return errors.New("--roles without processor needs both --kafka and --scylla, since nothing would fill what is embedded")
+	case len(s.Kafka) == 0 && s.KafkaLogin != login{}:
+		return errors.New("the --kafka-user, --kafka-password and TLS flags need --kafka")
+	case len(s.Scylla) == 0 && s.ScyllaLogin != login{}:
+		return errors.New("the --scylla-user, --scylla-password and TLS flags need --scylla")
+	}
+	return nil
+}

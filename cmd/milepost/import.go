@@ -1,0 +1,132 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+	"golang.org/x/term"
+
+	"milepost/ingest/importer"
+	"milepost/ingest/recording"
+	"milepost/internal/client"
+)
+
+type importCmd struct {
+	connection
+	Files        []string `arg:"" type:"existingfile" help:"GPX or CSV, in any order."`
+	Vehicle      string   `help:"The vehicle of every row. By default the file's vehicle column, or else its name."`
+	Wait         bool     `help:"Return only when the trips can be read."`
+	SpeedUnit    string   `default:"" enum:",kph,mph,knots,mps" placeholder:"UNIT" help:"Where the header names none: kph (the default), mph, knots or mps."`
+	DistanceUnit string   `default:"" enum:",km,mi,m" placeholder:"UNIT" help:"Likewise for the odometer: km, mi or m."`
+	Zone         string   `help:"Of times with no offset, such as Europe/Berlin. By default UTC."`
+	DateOrder    string   `default:"" enum:",dmy,mdy,ymd" placeholder:"ORDER" help:"Where the dates leave it open: dmy, mdy or ymd."`
+}
+
+func (c *importCmd) Run(ctx context.Context) error {
+	server, err := c.client(briefly)
+	if err != nil {
+		return err
+	}
+	// Fail before reading a large file, not after; from then on, outlast a restart.
+	if _, err := client.Get[any](ctx, server, "/v1/commands/none", nil); !client.NotFound(err) {
+		return err
+	}
+	server.Patience = time.Minute
+
+	var bar *progressbar.ProgressBar
+	say := func(format string, args ...any) {
+		_ = bar.Clear()
+		fmt.Fprintln(os.Stderr, inert(fmt.Sprintf(format, args...)))
+	}
+	setAside := 0
+	im := &importer.Import{
+		Vehicle: c.Vehicle,
+		Options: recording.Options{SpeedUnit: c.SpeedUnit, DistanceUnit: c.DistanceUnit, DateOrder: c.DateOrder},
+		Report: func(a importer.Aside) {
+			if a.Partly {
+				say("%s:%d: left out of the row: %s", a.File, a.Line, a.Reason)
+				return
+			}
+			setAside++
+			say("%s:%d: set aside: %s", a.File, a.Line, a.Reason)
+		},
+	}
+	if c.Zone != "" {
+		if im.Options.Zone, err = time.LoadLocation(c.Zone); err != nil {
+			return fmt.Errorf("--zone: %w", err)
+		}
+	}
+	if err := im.Start(); err != nil {
+		return err
+	}
+	defer im.Close()
+	for _, name := range c.Files {
+		file, err := os.Open(name)
+		if err != nil {
+			return err
+		}
+		size, _ := file.Seek(0, io.SeekEnd)
+		_, _ = file.Seek(0, io.SeekStart) // a pipe is refused by the reader
+		bar = newBar(size, "reading "+inert(name))
+		notes, err := im.Read(ctx, name, tracked{file, bar})
+		_, _ = file.Close(), bar.Clear()
+		if err != nil {
+			return err
+		}
+		for _, note := range notes {
+			say("%s: %s", name, note)
+		}
+	}
+	if im.Rows() == 0 {
+		return errors.New("no row could be used")
+	}
+
+	bar = newBar(int64(im.Rows()), "uploading")
+	vehicles, err := im.Upload(ctx, server, c.Wait, func(rows int) { _ = bar.Add(rows) })
+	if _ = bar.Clear(); err != nil {
+		return fmt.Errorf("%w; it is safe to run the import again", err)
+	}
+	if c.JSON {
+		return printJSON(map[string]any{"vehicles": vehicles, "rows": im.Rows(), "set_aside": setAside})
+	}
+	return printImported(vehicles, im.Rows(), setAside)
+}
+
+func printImported(vehicles []*importer.Summary, rows, setAside int) error {
+	t := newTable("VEHICLE", "ROWS", "FROM ("+time.Now().Format("MST")+")", "TO")
+	behind := 0
+	for _, v := range vehicles {
+		t.row(v.Vehicle, v.Rows, v.From.Go().Local().Format(localTime), v.To.Go().Local().Format(localTime))
+		behind += v.Behind
+	}
+	err := t.Flush()
+	fmt.Printf("%s imported, %d set aside.\n", counted(rows, "row"), setAside)
+	if behind > 0 {
+		fmt.Printf("%d of them are no newer than their vehicle's latest position: repeats change nothing, and others are stored but make no trips.\n", behind)
+	}
+	return err
+}
+
+func newBar(total int64, label string) *progressbar.ProgressBar {
+	return progressbar.NewOptions64(max(total, 1),
+		progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetVisibility(term.IsTerminal(int(os.Stderr.Fd()))),
+		progressbar.OptionSetDescription(label), progressbar.OptionThrottle(100*time.Millisecond))
+}
+
+// tracked shows how far into a file its reader is.
+type tracked struct {
+	*os.File
+	bar *progressbar.ProgressBar
+}
+
+func (t tracked) Read(p []byte) (int, error) {
+	if at, err := t.Seek(0, io.SeekCurrent); err == nil {
+		_ = t.bar.Set64(min(at, t.bar.GetMax64()-1)) // a full bar would not move again
+	}
+	return t.File.Read(p)
+}

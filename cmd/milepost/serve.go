@@ -1,0 +1,235 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"runtime/pprof"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"golang.org/x/sync/errgroup"
+
+	"milepost/ingest"
+	"milepost/internal/api"
+	"milepost/internal/datadir"
+	"milepost/internal/metrics"
+	"milepost/query"
+	"milepost/store"
+	"milepost/topology"
+	"milepost/topology/embedded"
+	"milepost/topology/kafka"
+)
+
+// startTimeout is how long Kafka and the store get to answer at start.
+const startTimeout = 30 * time.Second
+
+func (s *serveCmd) Run(ctx context.Context) error {
+	if s.Profile != "" {
+		out, err := os.Create(s.Profile)
+		if err != nil {
+			return err
+		}
+		defer out.Close()
+		if err := pprof.StartCPUProfile(out); err != nil {
+			return err
+		}
+		defer pprof.StopCPUProfile()
+	}
+	return s.serve(ctx, func(string) {})
+}
+
+// server is a serveCmd with all that it has opened.
+type server struct {
+	*serveCmd
+	topology.Instance
+	dir     *datadir.Dir
+	broker  *embedded.Broker
+	closers []func() error
+}
+
+// serve runs until ctx ends or something fails for good, and calls listening with its URL.
+func (s *serveCmd) serve(ctx context.Context, listening func(url string)) (err error) {
+	slog.SetDefault(slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: s.LogLevel})))
+	srv := &server{serveCmd: s}
+	defer func() {
+		if ctx.Err() != nil && errors.Is(err, context.Canceled) { // told to stop while starting
+			err = nil
+		}
+		for _, closer := range slices.Backward(srv.closers) {
+			err = errors.Join(err, closer())
+		}
+	}()
+	if srv.dir, err = datadir.Open(s.Data); err != nil {
+		return err
+	}
+	srv.closers = append(srv.closers, srv.dir.Close)
+	listener, err := net.Listen("tcp", s.HTTP)
+	if err != nil {
+		return fmt.Errorf("cannot listen for HTTP (--http): %w", err)
+	}
+	defer listener.Close()
+	if err := srv.open(ctx); err != nil {
+		return err
+	}
+
+	// Requests in progress are answered before processing stops.
+	processing, stopProcessing := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopProcessing()
+	workers, running := errgroup.WithContext(ctx)
+	if s.has("processor") {
+		if err := srv.process(processing, workers); err != nil {
+			return err
+		}
+	}
+	if srv.broker != nil {
+		workers.Go(func() error { return srv.broker.Watch(running) })
+	}
+	web := srv.web(running)
+	workers.Go(func() error {
+		if err := web.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			return err
+		}
+		return nil
+	})
+	slog.Info("serving", "http", listener.Addr().String(), "data", s.Data, "roles", s.Roles, "instance", srv.Cluster.Instance)
+	listening("http://" + listener.Addr().String())
+
+	<-running.Done()
+	slog.Info("stopping")
+	draining, cancel := context.WithTimeout(processing, 6*time.Second)
+	defer cancel()
+	if web.Shutdown(draining) != nil {
+		_ = web.Close()
+	}
+	stopProcessing()
+	return workers.Wait()
+}
+
+// open connects to Kafka and the store, or starts them, and prepares the topics.
+func (srv *server) open(ctx context.Context) (err error) {
+	instance, err := srv.dir.Generated(datadir.InstanceID)
+	if err == nil && srv.AdminToken == "" {
+		srv.AdminToken, err = srv.dir.Generated(datadir.AdminToken)
+	}
+	if err != nil {
+		return err
+	}
+	settings := srv.serveCmd.Topology
+	settings.DeadLetterRetention = srv.serveCmd.Retention.DeadLetters
+	if settings.Partitions = cmp.Or(settings.Partitions, 12); len(srv.Kafka) == 0 {
+		settings.Partitions = cmp.Or(srv.serveCmd.Topology.Partitions, 4)
+	}
+	srv.Instance = topology.Instance{Topology: topology.Declare(settings), Metrics: metrics.New()}
+
+	reach, err := srv.reachKafka(ctx)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	compression := map[string]kgo.CompressionCodec{"snappy": kgo.SnappyCompression(), "lz4": kgo.Lz4Compression(), "zstd": kgo.ZstdCompression()}
+	if srv.Cluster, err = kafka.Connect(ctx, instance, append(reach, kgo.ProducerBatchCompression(compression[srv.KafkaCompression]))...); err != nil {
+		return err
+	}
+	srv.closers = append(srv.closers, func() error { srv.Cluster.Close(); return nil })
+	if srv.Store, err = srv.openStore(ctx); err != nil {
+		return err
+	}
+	srv.closers = append(srv.closers, srv.Store.Close)
+	if len(srv.Kafka) > 0 && len(srv.Scylla) == 0 {
+		srv.StoreID = instance
+	}
+	if err := srv.Prepare(ctx); err != nil {
+		return err
+	}
+	return srv.Metrics.Registry.Register(&srv.Instance)
+}
+
+func (srv *server) reachKafka(ctx context.Context) (_ []kgo.Opt, err error) {
+	if len(srv.Kafka) > 0 {
+		remote := kafka.Remote{Brokers: srv.Kafka, Mechanism: srv.KafkaSASL, User: srv.KafkaLogin.User, Password: srv.KafkaLogin.Password}
+		remote.TLS, err = srv.KafkaLogin.tlsConfig()
+		return remote.Opts(), err
+	}
+	config := embedded.Config{
+		Listen: srv.KafkaListen, Advertise: srv.KafkaAdvertise, SegmentBytes: srv.SegmentBytes,
+		AdminPassword: srv.AdminToken, ConsumerPassword: srv.ConsumerPassword, OwnGroups: srv.TopicPrefix,
+	}
+	for _, g := range srv.Groups {
+		config.Public = append(config.Public, g.Events.Name)
+	}
+	if config.Dir, err = srv.dir.Private("kafka"); err == nil && config.ConsumerPassword == "" {
+		config.ConsumerPassword, err = srv.dir.Generated(datadir.ConsumerPassword)
+	}
+	if err == nil {
+		srv.broker, err = embedded.Start(ctx, config)
+	}
+	if err != nil {
+		return nil, err
+	}
+	srv.closers = append(srv.closers, srv.broker.Close)
+	slog.Info("the embedded broker is up", "kafka", srv.broker.Addr())
+	return srv.broker.ClientOpts(), nil
+}
+
+func (srv *server) openStore(ctx context.Context) (*store.Store, error) {
+	if len(srv.Scylla) == 0 {
+		dir, err := srv.dir.Private("store")
+		if err != nil {
+			return nil, err
+		}
+		return store.OpenPebble(dir, srv.serveCmd.Retention)
+	}
+	secure, err := srv.ScyllaLogin.tlsConfig()
+	if err != nil {
+		return nil, err
+	}
+	return store.OpenScylla(ctx, store.ScyllaConfig{
+		Hosts: srv.Scylla, Keyspace: srv.ScyllaKeyspace, User: srv.ScyllaLogin.User, Password: srv.ScyllaLogin.Password, TLS: secure,
+	}, srv.serveCmd.Retention)
+}
+
+func (srv *server) process(ctx context.Context, workers *errgroup.Group) error {
+	// Beside a cluster, local state is only a cache and is rebuilt at will. It
+	// must not share a folder with the embedded broker's, which is the only copy.
+	name := "state"
+	if srv.broker == nil {
+		name = "cache"
+	}
+	dir, err := srv.dir.Private(name)
+	if err != nil {
+		return err
+	}
+	return srv.Process(ctx, workers, topology.Processing{
+		StateDir: dir, CacheBytes: srv.StateCache << 20, Broker: srv.broker, TrimEvery: srv.TrimEvery,
+		NoTransactions: srv.NoTransactions, NoEffects: srv.NoEffects,
+	})
+}
+
+func (srv *server) web(running context.Context) *http.Server {
+	routes := api.New(srv.AdminToken, srv.Metrics)
+	query.RegisterPublic(routes, &srv.Instance)
+	query.RegisterOutcomes(routes, srv.Store)
+	if srv.has("gateway") {
+		gateway := &ingest.Gateway{Instance: &srv.Instance, Admit: func() error { return nil }}
+		if srv.broker != nil {
+			gateway.Admit = srv.dir.CheckSpace
+		}
+		gateway.Register(routes)
+	}
+	if srv.has("query") {
+		(&query.Reads{Instance: &srv.Instance, Closing: running}).Register(routes)
+	}
+	return &http.Server{
+		Handler: routes, MaxHeaderBytes: 64 << 10,
+		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
+		ErrorLog: slog.NewLogLogger(slog.Default().Handler(), slog.LevelWarn),
+	}
+}

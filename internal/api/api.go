@@ -1,0 +1,143 @@
+// Package api is what all HTTP routes share: who may call them, request ids,
+// RFC 9457 problems, paging and the OpenAPI document.
+package api
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"crypto/subtle"
+	"encoding/json"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"reflect"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
+	"milepost/internal/metrics"
+	"milepost/schemas"
+)
+
+// API is the HTTP server's handler. A route needs the admin token unless it was
+// added with Public, so that forgetting errs on the safe side.
+type API struct {
+	huma.API
+	mux     *http.ServeMux
+	public  map[string]bool // by pattern
+	token   [sha256.Size]byte
+	metrics *metrics.Metrics
+}
+
+// New returns an API with only its OpenAPI document.
+func New(adminToken string, m *metrics.Metrics) *API {
+	a := &API{mux: http.NewServeMux(), public: map[string]bool{}, token: sha256.Sum256([]byte(adminToken)), metrics: m}
+	config := huma.DefaultConfig("Milepost", "1")
+	config.OpenAPIPath, config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", "", nil
+	config.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[schemas.Time](), reflect.TypeFor[time.Time]())
+	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
+	config.Security = []map[string][]string{{"token": {}}}
+	a.API = humago.New(a.mux, config)
+	a.Public("GET /openapi.json", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		Reply(w, http.StatusOK, a.OpenAPI())
+	}))
+	return a
+}
+
+// Public adds a route that anyone may call.
+func (a *API) Public(pattern string, h http.Handler) {
+	a.public[pattern] = true
+	a.mux.Handle(pattern, h)
+}
+
+// Raw adds a route that reads and writes its own bodies, as op documents.
+func (a *API) Raw(op *huma.Operation, h func(http.ResponseWriter, *http.Request) error) {
+	op.Responses["default"] = &huma.Response{Description: "Error", Content: a.Content("application/problem+json", huma.ErrorModel{})}
+	a.OpenAPI().AddOperation(op)
+	a.mux.HandleFunc(op.Method+" "+op.Path, func(w http.ResponseWriter, r *http.Request) {
+		if err := h(w, r); err != nil {
+			writeProblem(w, err)
+		}
+	})
+}
+
+// Content documents a body of v's type.
+func (a *API) Content(mediaType string, v any) map[string]*huma.MediaType {
+	return map[string]*huma.MediaType{mediaType: {Schema: a.OpenAPI().Components.Schemas.Schema(reflect.TypeOf(v), true, "")}}
+}
+
+// Reply answers with JSON.
+func Reply(w http.ResponseWriter, status int, body any) {
+	if w.Header().Get("Content-Type") == "" {
+		w.Header().Set("Content-Type", "application/json")
+	}
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(body) // fails only if the caller has gone
+}
+
+type requestIDKey struct{}
+
+// RequestID returns the id that follows a request through the topics and logs.
+func RequestID(ctx context.Context) string {
+	id, _ := ctx.Value(requestIDKey{}).(string)
+	return id
+}
+
+var plainID = regexp.MustCompile(`^[\w.:-]{1,64}$`)
+
+func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	started, id := time.Now(), r.Header.Get("X-Request-Id")
+	if !plainID.MatchString(id) {
+		id = rand.Text()[:16]
+	}
+	w.Header().Set("X-Request-Id", id)
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	reply := &recorder{ResponseWriter: w, status: http.StatusOK}
+
+	switch unmatched, route := a.mux.Handler(r); {
+	case route == "":
+		// The mux knows whether the path or the method is wrong, but says so in plain text.
+		probe := httptest.NewRecorder()
+		unmatched.ServeHTTP(probe, r)
+		w.Header()["Allow"] = probe.Header()["Allow"]
+		writeProblem(w, huma.NewError(max(probe.Code, http.StatusNotFound), "see /openapi.json for the routes"))
+		return
+	case a.public[route] || a.admits(r):
+		a.mux.ServeHTTP(reply, r.WithContext(context.WithValue(r.Context(), requestIDKey{}, id)))
+		a.observe(route, reply, id, started)
+	default:
+		w.Header().Set("WWW-Authenticate", "Bearer")
+		writeProblem(reply, huma.Error401Unauthorized("send the admin token as Authorization: Bearer TOKEN"))
+		a.observe(route, reply, id, started)
+	}
+}
+
+func (a *API) admits(r *http.Request) bool {
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	given := sha256.Sum256([]byte(token))
+	return strings.EqualFold(scheme, "Bearer") && subtle.ConstantTimeCompare(given[:], a.token[:]) == 1
+}
+
+// observe names the route rather than the path, which may hold a secret.
+func (a *API) observe(route string, reply *recorder, id string, started time.Time) {
+	took := time.Since(started)
+	a.metrics.Requests.WithLabelValues(route, strconv.Itoa(reply.status)).Observe(took.Seconds())
+	slog.Debug("request", "request_id", id, "route", route, "status", reply.status, "seconds", took.Seconds())
+}
+
+type recorder struct {
+	http.ResponseWriter
+	status int
+}
+
+func (r *recorder) WriteHeader(status int) {
+	r.status = status
+	r.ResponseWriter.WriteHeader(status)
+}
+
+func (r *recorder) Unwrap() http.ResponseWriter { return r.ResponseWriter }

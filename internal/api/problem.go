@@ -1,0 +1,48 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"maps"
+	"net/http"
+
+	"github.com/danielgtaylor/huma/v2"
+)
+
+// Invalid is a problem with one field, such as "body.movement[3].time".
+func Invalid(status int, field, why string) error {
+	return huma.NewError(status, field+": "+why, &huma.ErrorDetail{Location: field, Message: why})
+}
+
+// Unavailable asks the caller to try again. The cause goes to the log only, as
+// it may name hosts.
+func Unavailable(ctx context.Context, what string, cause error) error {
+	if ctx.Err() == nil {
+		slog.Warn(what, "request_id", RequestID(ctx), "error", cause)
+	}
+	return huma.ErrorWithHeaders(huma.Error503ServiceUnavailable(what+"; try again"), http.Header{"Retry-After": {"1"}})
+}
+
+// StoreFailed is Unavailable for a failed read.
+func StoreFailed(ctx context.Context, cause error) error {
+	return Unavailable(ctx, "the store did not answer", cause)
+}
+
+// KafkaFailed is Unavailable for Kafka.
+func KafkaFailed(ctx context.Context, cause error) error {
+	return Unavailable(ctx, "Kafka is down or behind", cause)
+}
+
+func writeProblem(w http.ResponseWriter, err error) {
+	problem, ok := errors.AsType[huma.StatusError](err)
+	if !ok {
+		slog.Error("answering a request", "error", err)
+		problem = huma.Error500InternalServerError("see the server's log")
+	}
+	if extra, ok := errors.AsType[huma.HeadersError](err); ok {
+		maps.Copy(w.Header(), extra.GetHeaders())
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	Reply(w, problem.GetStatus(), problem)
+}

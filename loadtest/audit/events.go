@@ -1,0 +1,155 @@
+// Package audit checks what came out of a Milepost against what a simulated
+// fleet really did. It shares no logic with the trip detector.
+package audit
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"sync"
+
+	"milepost/loadtest/sim"
+	"milepost/schemas"
+)
+
+// Report is a verdict. It is safe for concurrent use until it is read.
+type Report struct {
+	Seed       uint64 `json:"seed"`
+	Vehicles   int    `json:"vehicles"`
+	Points     int    `json:"points"`
+	Events     int    `json:"events"`
+	Lost       int    `json:"lost"`
+	Duplicated int    `json:"duplicated"`
+	OutOfOrder int    `json:"out_of_order"`
+	// Wrong counts what is there but should not be, or has the wrong figures.
+	Wrong int `json:"wrong"`
+	// Examples describes the first few faults.
+	Examples []string `json:"examples,omitempty"`
+
+	mu sync.Mutex
+}
+
+const maxExamples = 10
+
+// Clean reports whether nothing is amiss.
+func (r *Report) Clean() bool { return r.Lost+r.Duplicated+r.OutOfOrder+r.Wrong == 0 }
+
+func (r *Report) String() string {
+	s := fmt.Sprintf("seed %d: %d vehicles, %d points, %d events: %d lost, %d duplicated, %d out of order, %d wrong",
+		r.Seed, r.Vehicles, r.Points, r.Events, r.Lost, r.Duplicated, r.OutOfOrder, r.Wrong)
+	for _, example := range r.Examples {
+		s += "\n  " + example
+	}
+	return s
+}
+
+func (r *Report) add(count *int, n int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	*count += n
+}
+
+// subject is one vehicle, in one place.
+type subject struct {
+	*Report
+	name string
+}
+
+func (s subject) fault(count *int, n int, format string, args ...any) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if *count += n; len(s.Examples) < maxExamples {
+		s.Examples = append(s.Examples, s.name+": "+fmt.Sprintf(format, args...))
+	}
+}
+
+// Topic audits the events of a topic, given by vehicle in the topic's order.
+func Topic(fleet sim.Fleet, events map[string][]schemas.FleetEvent) *Report {
+	r := &Report{Seed: fleet.Seed, Vehicles: fleet.Vehicles}
+	for i := range fleet.Vehicles {
+		id := fleet.ID(i)
+		r.Events += len(events[id])
+		subject{r, id + " on the topic"}.checkEvents(fleet.Truth(i), events[id])
+	}
+	return r
+}
+
+func (s subject) checkEvents(truth sim.Truth, events []schemas.FleetEvent) {
+	seen := map[string]bool{}
+	var once []schemas.FleetEvent
+	for _, e := range events {
+		if seen[e.ID] {
+			s.fault(&s.Duplicated, 1, "%s at %s is there again", e.Type, e.Time)
+			continue
+		}
+		if n := len(once); n > 0 && e.Sequence <= once[n-1].Sequence {
+			s.fault(&s.OutOfOrder, 1, "event %d comes after event %d", e.Sequence, once[n-1].Sequence)
+		}
+		seen[e.ID], once = true, append(once, e)
+	}
+	slices.SortStableFunc(once, func(a, b schemas.FleetEvent) int { return cmp.Compare(a.Sequence, b.Sequence) })
+
+	unexplained, missing := slices.Clone(once), false
+	for _, want := range expectations(truth) {
+		i := slices.IndexFunc(unexplained, func(e schemas.FleetEvent) bool {
+			return e.Type == want.kind && e.Time >= want.at-want.slack && e.Time <= want.at+want.slack
+		})
+		if i < 0 {
+			if !want.optional {
+				missing = true
+				s.fault(&s.Lost, 1, "no %s at %s", want.kind, want.at)
+			}
+			continue
+		}
+		if e := unexplained[i]; want.drive != nil && !measures(e, want.drive) {
+			s.fault(&s.Wrong, 1, "the trip that ended at %s was %.0f m at up to %.1f km/h, not %v m at %v",
+				e.Time, want.drive.DistanceM, want.drive.TopSpeedKPH, value(e.DistanceM), value(e.TopSpeedKPH))
+		}
+		unexplained = slices.Delete(unexplained, i, i+1)
+	}
+	for _, e := range unexplained {
+		s.fault(&s.Wrong, 1, "%s at %s never happened", e.Type, e.Time)
+	}
+	if err := Grammar(once); err != nil && !missing {
+		s.fault(&s.OutOfOrder, 1, "%v", err)
+	}
+}
+
+func value(v *float64) float64 { return schemas.OrAbsent(v) }
+
+func measures(e schemas.FleetEvent, d *sim.Drive) bool {
+	return math.Abs(value(e.DistanceM)-d.DistanceM) <= 10+d.DistanceM/200 && math.Abs(value(e.TopSpeedKPH)-d.TopSpeedKPH) <= 0.02
+}
+
+type expectation struct {
+	kind      string
+	at, slack schemas.Time
+	optional  bool
+	drive     *sim.Drive
+}
+
+// clearTripM is a distance that any sane threshold makes a trip. Only a drive
+// that the simulation's end cut off is shorter.
+const clearTripM = 400
+
+func expectations(truth sim.Truth) []expectation {
+	var all []expectation
+	for i, at := range truth.Switches {
+		all = append(all, expectation{kind: []string{schemas.EventEngineOn, schemas.EventEngineOff}[i%2], at: at})
+	}
+	const pullAway = 3 * schemas.Second // slower than a walk
+	for _, d := range truth.Drives {
+		start := expectation{kind: schemas.EventTripStarted, at: d.FirstMove, slack: pullAway, optional: d.DistanceM < clearTripM}
+		end := expectation{kind: schemas.EventTripEnded, at: d.LastMove, slack: pullAway, optional: start.optional, drive: &d}
+		if truth.HasEngine {
+			if start.at, start.slack = d.EngineOn, 0; d.EngineOff != 0 {
+				end.at, end.slack = d.EngineOff, 0
+			} else if restart := truth.Switches[len(truth.Switches)-1]; restart > end.at {
+				end.at = restart // cut off just after a stop-start pause
+			}
+		}
+		all = append(all, start, end)
+	}
+	return all
+}

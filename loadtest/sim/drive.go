@@ -1,0 +1,179 @@
+// Package sim is a seeded fleet that knows the trips it drove.
+//
+// The same Fleet always gives the same points, chunks, order of delivery and
+// truth, so an audit needs only the flags that the simulation had. The package
+// shares no logic with the trip detector.
+package sim
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"time"
+
+	"milepost/schemas"
+)
+
+// Fleet describes a simulation. Each vehicle reports both streams once a second.
+type Fleet struct {
+	Seed        uint64        `default:"1" help:"Decides everything that the fleet does, and is part of its vehicles' ids."`
+	Vehicles    int           `default:"100"`
+	Start       time.Time     `default:"2026-01-05T06:00:00Z" help:"When the simulated day begins."`
+	Duration    time.Duration `default:"1h" help:"Simulated time, sent as fast as the server takes it."`
+	ChunkPoints int           `default:"120"`
+	Disorder    float64       `default:"0.1" help:"The share of chunks that are overtaken by later ones."`
+	Duplicates  float64       `default:"0.05" help:"The share of chunks that are sent twice."`
+}
+
+// ID names the fleet's i-th vehicle.
+func (f Fleet) ID(i int) string { return fmt.Sprintf("sim%d-%d", f.Seed, i) }
+
+// Seconds is how many points each stream of each vehicle has.
+func (f Fleet) Seconds() int { return int(f.Duration / time.Second) }
+
+// Truth is what a vehicle really did.
+type Truth struct {
+	// HasEngine says that its status stream tells whether the engine is on.
+	HasEngine bool
+	// Switches are when the engine went on, off, on, and so on, if it is told.
+	Switches []schemas.Time
+	Drives   []Drive
+}
+
+// Drive is one journey. The simulation's end may cut the last one short.
+type Drive struct {
+	// EngineOn and EngineOff enclose the first and last movement. EngineOff is
+	// 0 if the simulation ended first.
+	EngineOn, FirstMove, LastMove, EngineOff schemas.Time
+	DistanceM, TopSpeedKPH                   float64
+}
+
+// Truth replays the fleet's i-th vehicle.
+func (f Fleet) Truth(i int) Truth {
+	v := f.vehicle(i)
+	v.truth = &Truth{HasEngine: v.hasEngine}
+	for range f.Seconds() {
+		v.step()
+	}
+	return *v.truth
+}
+
+type phase uint8
+
+const (
+	parked phase = iota
+	warmingUp
+	driving
+	atLight
+	stopStart // at a light, with the engine off
+	arrived
+)
+
+type vehicle struct {
+	random    rand.PCG
+	truth     *Truth // nil unless it is wanted
+	now       schemas.Time
+	hasEngine bool
+	phase     phase
+	left      int // seconds of this phase
+	legs      int // of this drive, after the present one
+
+	lat, lon, heading, kph, cruise float64
+	fuelL, odometerM               float64
+}
+
+const metersPerDegree = 111_195
+
+func (f Fleet) vehicle(i int) vehicle {
+	v := vehicle{random: *rand.NewPCG(f.Seed, uint64(i)), now: schemas.At(f.Start) - schemas.Second}
+	v.hasEngine = v.between(0, 1) < 0.8
+	v.lat, v.lon, v.heading = v.between(-55, 65), v.between(-179, 179), v.between(0, 360)
+	v.fuelL, v.odometerM = v.between(30, 60), v.between(1e6, 1e8)
+	v.left = v.seconds(1, 120)
+	return v
+}
+
+func (v *vehicle) between(low, high float64) float64 {
+	return low + (high-low)*float64(v.random.Uint64()>>11)/(1<<53)
+}
+
+func (v *vehicle) seconds(low, high float64) int { return int(v.between(low, high)) }
+
+func (v *vehicle) engineOn() bool { return v.phase != parked && v.phase != stopStart }
+
+// advance starts the next phase.
+func (v *vehicle) advance() {
+	wasOn := v.engineOn()
+	switch {
+	case v.phase == parked:
+		v.phase, v.left, v.legs = warmingUp, v.seconds(3, 30), v.seconds(0, 6)
+	case v.phase == arrived:
+		v.phase, v.left = parked, v.seconds(6*60, 20*60)
+	case v.phase != driving:
+		v.phase, v.left, v.cruise = driving, v.seconds(70, 180), v.between(30, 110)
+	case v.legs == 0:
+		v.phase, v.left = arrived, v.seconds(2, 20)
+	default:
+		if v.phase, v.left, v.legs = atLight, v.seconds(5, 50), v.legs-1; v.between(0, 1) < 0.3 {
+			v.phase = stopStart
+		}
+	}
+	t := v.truth
+	if t == nil {
+		return
+	}
+	if v.hasEngine && wasOn != v.engineOn() {
+		t.Switches = append(t.Switches, v.now)
+	}
+	if v.phase == warmingUp {
+		t.Drives = append(t.Drives, Drive{EngineOn: v.now})
+	} else if v.phase == parked || v.phase == stopStart {
+		t.Drives[len(t.Drives)-1].EngineOff = v.now
+	} else {
+		t.Drives[len(t.Drives)-1].EngineOff = 0
+	}
+}
+
+// step lives one second, and reports it.
+func (v *vehicle) step() (schemas.Fix, schemas.Reading) {
+	if v.now += schemas.Second; v.left == 0 {
+		v.advance()
+	}
+	v.left--
+	const kphPerSecond = 8
+	if v.phase == driving {
+		v.kph = min(v.kph+kphPerSecond, v.cruise+v.between(-2, 2), float64(v.left)*kphPerSecond)
+		v.heading = math.Mod(v.heading+v.between(-3, 3)+360, 360)
+	}
+	meters := v.kph / 3.6
+	v.lat, v.lon = offset(v.lat, v.lon, v.heading, meters)
+	if v.odometerM += meters; v.engineOn() {
+		v.fuelL = math.Mod(v.fuelL-0.0003-meters*0.00006+60, 60)
+	}
+	if v.truth != nil && meters > 0 {
+		d := &v.truth.Drives[len(v.truth.Drives)-1]
+		d.FirstMove, d.LastMove = cmp.Or(d.FirstMove, v.now), v.now
+		d.DistanceM, d.TopSpeedKPH = d.DistanceM+meters, max(d.TopSpeedKPH, v.kph)
+	}
+
+	fix := schemas.Fix{Time: v.now, Lat: v.lat, Lon: v.lon, SpeedKPH: v.kph, Heading: v.heading, AccuracyM: schemas.Absent}
+	if v.phase == parked && v.left > 5 { // a standing receiver wanders, and now and then leaps
+		wander := v.between(0, 20)
+		if v.left%97 == 50 {
+			wander = 400
+		}
+		fix.Lat, fix.Lon = offset(v.lat, v.lon, v.between(0, 360), wander)
+	}
+	status := schemas.Reading{Time: v.now, FuelL: v.fuelL, FuelPct: schemas.Absent, OdometerM: v.odometerM}
+	if v.hasEngine {
+		status.Engine = schemas.EngineOf(new(v.engineOn()))
+	}
+	return fix, status
+}
+
+func offset(lat, lon, heading, meters float64) (float64, float64) {
+	east, north := math.Sincos(heading * math.Pi / 180)
+	lon += east * meters / (metersPerDegree * math.Cos(lat*math.Pi/180))
+	return lat + north*meters/metersPerDegree, math.Remainder(lon, 360)
+}

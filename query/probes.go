@@ -1,0 +1,52 @@
+package query
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"milepost/internal/api"
+	"milepost/schemas"
+	"milepost/schemas/registry"
+	"milepost/topology"
+)
+
+// Readiness is the answer of /readyz.
+type Readiness struct {
+	Ready    bool              `json:"ready"`
+	NotReady map[string]string `json:"not_ready,omitempty"`
+}
+
+// RegisterPublic adds the routes that every instance serves to anyone. None
+// shows a vehicle, a key or a host.
+func RegisterPublic(a *api.API, in *topology.Instance) {
+	a.Public("GET /healthz", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		api.Reply(w, http.StatusOK, map[string]bool{"alive": true})
+	}))
+	a.Public("GET /readyz", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		reasons := in.NotReady()
+		for name, ping := range map[string]func(context.Context) error{"kafka": in.Cluster.Ping, "database": in.Store.Ping} {
+			ctx, cancel := context.WithTimeout(r.Context(), time.Second)
+			if ping(ctx) != nil {
+				reasons[name] = "not answering"
+			}
+			cancel()
+		}
+		status := http.StatusOK
+		if len(reasons) > 0 {
+			status = http.StatusServiceUnavailable
+		}
+		api.Reply(w, status, Readiness{len(reasons) == 0, reasons})
+	}))
+	a.Public("GET /metrics", promhttp.HandlerFor(in.Metrics.Registry, promhttp.HandlerOpts{MaxRequestsInFlight: 4}))
+
+	subjects := registry.Registry{}
+	for _, topic := range in.Topics {
+		if topic.Schema != nil {
+			subjects[topic.Name+"-value"] = schemas.Known.Versions(topic.Schema.Name)
+		}
+	}
+	a.Public("/registry/", http.StripPrefix("/registry", subjects.Handler()))
+}
