@@ -153,7 +153,9 @@ func (v *vehicle) step() (schemas.Fix, schemas.Reading) {
 	}
 	if v.truth != nil && meters > 0 {
 		d := &v.truth.Drives[len(v.truth.Drives)-1]
-		d.FirstMove, d.LastMove = cmp.Or(d.FirstMove, v.now), v.now
+		if v.kph > kphPerSecond { // a first roll, with nothing after it, cannot be told from standing
+			d.FirstMove, d.LastMove = cmp.Or(d.FirstMove, v.now), v.now
+		}
 		d.DistanceM, d.TopSpeedKPH = d.DistanceM+meters, max(d.TopSpeedKPH, v.kph)
 	}
 

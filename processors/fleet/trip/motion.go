@@ -7,8 +7,6 @@ const (
 	impossibleKPH = 400
 	// jitterM is the least change of position that means anything without a speed.
 	jitterM = 15
-	// settleAfter is how long a vehicle may make no headway and still be under way.
-	settleAfter = schemas.Minute
 	// A reported speed backs twice the distance that it implies, since it is a
 	// sample and may be in the wrong unit. Unused backing carries over, up to a point.
 	backingFactor = 2
@@ -113,10 +111,8 @@ func (d *Detector) follow(here Place, away float64) {
 			d.travel(&move{from: from, to: here, meters: away - m.ReachM})
 		}
 		m.ReachM, m.ReachedAt = away, here.Time
-	case here.Time-m.ReachedAt >= settleAfter:
-		since := m.ReachedAt // a frozen fix may yet jump by all that was driven since
+	case here.Time-m.ReachedAt >= d.Rules.Rest:
 		m.anchor(here)
-		m.AnchoredAt = since
 	case away < jitterM && m.ReachM == 0:
 		m.Anchor.Time = here.Time
 	}
@@ -127,10 +123,10 @@ func (d *Detector) finishLeg() {
 	m := &d.Motion
 	to, straight := m.Held, meters(m.Anchor, m.Held)
 	leg := move{from: m.Anchor, to: to, kph: m.HeldKPH, backed: m.CreditM >= straight}
-	// A path much longer than the leg is mostly wander.
-	leg.meters = min(m.PathM+meters(m.Trail, to), 2*straight)
-	if m.UnderWay {
-		leg.meters = max(leg.meters-m.ReachM, 0)
+	// A path much longer than the leg is mostly wander, above all from rest.
+	path := m.PathM + meters(m.Trail, to)
+	if leg.meters = min(path, 1.2*straight); m.UnderWay {
+		leg.meters = max(min(path, 2*straight)-m.ReachM, 0)
 		leg.from.Time = max(leg.from.Time, m.ReachedAt)
 	}
 	implied := kph(straight, to.Time-m.AnchoredAt)

@@ -32,7 +32,7 @@ const (
 	// periodicRepeats is how often a tracker must repeat the engine's state
 	// before its falling silent means a dead stream rather than no change.
 	periodicRepeats = 3
-	// crawlKPH dates the start of a move that spans a gap in the fixes.
+	// crawlKPH dates the start of a move that seems to have taken over a minute.
 	crawlKPH = 10
 )
 
@@ -191,13 +191,12 @@ func (d *Detector) acceptHeld() {
 // travel adds a move to the run, and opens one if need be.
 func (d *Detector) travel(m *move) {
 	r := &d.Run
-	if m.to.Time-m.from.Time > settleAfter {
-		longest := max(settleAfter, schemas.Time(m.meters/metersAt(crawlKPH, 1)))
-		m.from.Time = max(m.from.Time, m.to.Time-longest)
+	if m.to.Time-m.from.Time > schemas.Minute {
+		m.from.Time = max(m.from.Time, m.to.Time-schemas.Time(m.meters/metersAt(crawlKPH, 1)))
 	}
 	// Without an engine to go by, a run that gets nowhere is only noise.
-	if !d.Engine.Known && r.open() &&
-		(m.from.Time-r.End.Time >= d.Rules.Rest || !r.IsTrip && m.from.Time-r.Start.Time >= d.Rules.Rest) {
+	if !d.Engine.Known && r.open() && (m.from.Time-r.End.Time >= d.Rules.Rest ||
+		!r.IsTrip && m.from.Time-r.Start.Time >= d.Rules.Rest && !d.gotAway()) {
 		d.close()
 	}
 	switch {
@@ -221,15 +220,19 @@ func (d *Detector) travel(m *move) {
 	if m.backed {
 		r.BackedM += m.meters
 	}
-	// A spike of several fixes is one move out and one back.
-	if d.Engine.Known && r.BackedM >= d.Rules.MinDistanceM || r.Moves > 2 && d.gotAway() {
+	// A spike of several fixes is one move out and one back, with some wander
+	// between. A run too short to tell from one is judged when it closes.
+	beyondSpike := r.Moves > 2 && (r.BackedM >= d.Rules.DriftM || r.DistanceM >= 4*d.Rules.DriftM)
+	if d.Engine.Known && r.BackedM >= d.Rules.MinDistanceM || beyondSpike && d.gotAway() {
 		d.confirm()
 	}
 }
 
-// gotAway reports whether the run has gone further than drift could explain.
+// gotAway reports whether the run has taken the vehicle further than drift
+// could explain, and it is still there.
 func (d *Detector) gotAway() bool {
-	return d.Run.Moves > 0 && meters(d.Run.Start, d.Run.End) >= max(d.Rules.DriftM, d.Rules.MinDistanceM)
+	r := &d.Run
+	return r.Moves > 0 && min(meters(r.Start, r.End), meters(r.Start, d.Motion.Anchor)) >= max(d.Rules.DriftM, d.Rules.MinDistanceM)
 }
 
 func (d *Detector) confirm() {

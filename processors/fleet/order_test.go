@@ -1,0 +1,119 @@
+package fleet_test
+
+import (
+	"cmp"
+	"math/rand/v2"
+	"reflect"
+	"slices"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"milepost/loadtest/audit"
+	"milepost/loadtest/sim"
+	"milepost/processors/fleet/checkin"
+	"milepost/processors/step"
+	"milepost/schemas"
+)
+
+// wildDrive draws points that change what they do at random: gaps, spikes,
+// missing speeds, and an engine that has nothing to do with the movement.
+func wildDrive(t *rapid.T) (fixes []schemas.Fix, readings []schemas.Reading) {
+	now, north := day, 0.0
+	for range rapid.IntRange(1, 25).Draw(t, "stretches") {
+		every := rapid.SampledFrom([]schemas.Time{700, 1000, 10_000, 45_000}).Draw(t, "every")
+		kph := rapid.SampledFrom([]float64{0, 0, 3, 30, 120}).Draw(t, "kph")
+		reported := rapid.SampledFrom([]float64{kph, kph, 0, schemas.Absent}).Draw(t, "reported")
+		engine := schemas.Engine(rapid.IntRange(0, 2).Draw(t, "engine"))
+		statusEvery := rapid.SampledFrom([]int{1, 7, 1000}).Draw(t, "statusEvery")
+		east := rapid.SampledFrom([]float64{0, 0, 0, 90, 400}).Draw(t, "spike")
+		for i := range rapid.IntRange(1, 60).Draw(t, "points") {
+			now, north = now+every, north+kph/3.6*every.Seconds()
+			if fixes, east = append(fixes, fix(now, north, east, reported)), 0; i%statusEvery == 0 {
+				readings = append(readings, reading(now+every/2*schemas.Time(i%2), engine))
+			}
+		}
+		now += rapid.SampledFrom([]schemas.Time{0, 0, 0, 50_000, 400_000, schemas.Hour}).Draw(t, "gap")
+	}
+	return fixes, schemas.InOrder(readings)
+}
+
+func TestAnyDeliveryWithinTheExpiryEqualsSorted(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		fixes, readings := wildDrive(t)
+		sorted := newRig(t)
+		sorted.send(&schemas.Chunk{Movement: fixes, Status: readings, Complete: true})
+		sorted.wait(time.Hour)
+
+		// Two cuttings of the same points, the second only in part, so that duplicates overlap.
+		span := rapid.Map(rapid.IntRange(1, 120), func(s int) schemas.Time { return schemas.Time(s) * schemas.Second })
+		chunks, again := cut(fixes, readings, span.Draw(t, "span")), cut(fixes, readings, span.Draw(t, "again"))
+		random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
+		chunks = append(chunks, slices.DeleteFunc(again, func(*schemas.Chunk) bool { return random.IntN(3) > 0 })...)
+		hinted, reach := rapid.SampledFrom([]float64{0, 0.9, 1}).Draw(t, "hinted"), rapid.SampledFrom([]int{2, 10, 10_000}).Draw(t, "reach")
+		slices.SortStableFunc(chunks, func(a, b *schemas.Chunk) int { return cmp.Compare(a.PreviousEnd, b.PreviousEnd) })
+		for i, c := range chunks {
+			c.Linked = random.Float64() < hinted
+			j := i - random.IntN(min(i+1, reach))
+			chunks[i], chunks[j] = chunks[j], chunks[i]
+		}
+
+		shuffled := newRig(t)
+		for _, c := range chunks {
+			shuffled.send(c)
+			shuffled.wait(settings.CheckInExpiry / time.Duration(len(chunks)+1))
+		}
+		shuffled.wait(time.Hour)
+
+		if !reflect.DeepEqual(shuffled.events, sorted.events) || !reflect.DeepEqual(shuffled.trips, sorted.trips) {
+			t.Fatalf("shuffled:\n%+v\nsorted:\n%+v", shuffled.events, sorted.events)
+		}
+		if got, want := shuffled.vehicle.Points, int64(len(fixes)+len(readings)); got != want {
+			t.Fatalf("%d points counted, want %d", got, want)
+		}
+		if slices.ContainsFunc(sorted.trips, func(trip schemas.Trip) bool { return trip.EndTime == nil }) {
+			t.Fatalf("a trip was left open")
+		}
+		shuffled.machine.Drain(step.Log, func(c step.Change) {
+			if c.Sub != "" {
+				t.Fatalf("%q is still waiting", c.Sub)
+			}
+		})
+	})
+}
+
+func TestSimulatedDrivesAreFound(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		fleet := sim.Fleet{
+			Seed: rapid.Uint64().Draw(t, "seed"), Vehicles: 1, Start: day.Go(), Disorder: 0.3, Duplicates: 0.2,
+			Duration: time.Duration(rapid.IntRange(1, 4000).Draw(t, "seconds")) * time.Second, ChunkPoints: rapid.IntRange(1, 120).Draw(t, "chunk"),
+		}
+		r, tracker := newRig(t), fleet.Tracker(0)
+		for chunk := tracker.Next(); chunk != nil; chunk = tracker.Next() {
+			r.send(chunk)
+		}
+		if report := audit.Topic(fleet, map[string][]schemas.FleetEvent{tracker.ID: r.events}); !report.Clean() {
+			t.Fatalf("%s", report)
+		}
+	})
+}
+
+func TestWaitingDataIsBounded(t *testing.T) {
+	r := newRig(t)
+	const chunks = 3000 // 100 hours, with the first chunk missing for ever
+	for c := range chunks {
+		chunk := &schemas.Chunk{}
+		for i := range 120 {
+			second := c*120 + i
+			chunk.Movement = append(chunk.Movement, fix(day+schemas.Time(second)*schemas.Second, float64(second%9000)*10, 0, 36))
+		}
+		r.send(chunk)
+	}
+	if held := r.machine.CacheBytes(); held > checkin.MaxWaitingBytes*11/10 || len(r.events) == 0 {
+		t.Fatalf("%d bytes are held and %d events are out; the earliest chunks should have checked out", held, len(r.events))
+	}
+	if r.vehicle.Points != chunks*120 {
+		t.Fatalf("%d points counted, want %d", r.vehicle.Points, chunks*120)
+	}
+}
