@@ -26,7 +26,7 @@ func contentsOf(r *kgo.Record) Contents {
 	for _, h := range r.Headers {
 		c.Headers[h.Key] = string(h.Value)
 	}
-	if shown, err := schemas.Known.JSON(r.Value); err == nil && json.Valid(shown) {
+	if shown, err := schemas.Known.JSON(r.Value); err == nil {
 		c.Value = shown
 	} else {
 		c.ValueBase64 = r.Value

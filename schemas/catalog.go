@@ -13,14 +13,13 @@ import (
 	"bytes"
 	"embed"
 	"encoding/binary"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"strconv"
 	"strings"
-	"sync"
 
-	"github.com/linkedin/goavro/v2"
 	"github.com/twmb/avro"
 )
 
@@ -39,7 +38,6 @@ type Schema struct {
 	Avro    *avro.Schema
 
 	toNewest *avro.Schema // reads this version as the newest
-	goavro   func() (*goavro.Codec, error)
 }
 
 // Catalog is a set of schemas, indexed by ID less one.
@@ -67,7 +65,6 @@ func Load(fsys fs.FS) (Catalog, error) {
 		if s.Avro, err = avro.Parse(s.Text); err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
-		s.goavro = sync.OnceValues(func() (*goavro.Codec, error) { return goavro.NewCodecForStandardJSONFull(s.Text) })
 		c = append(c, s)
 	}
 	for _, s := range c {
@@ -148,26 +145,17 @@ func (c Catalog) Upgrade(record []byte, newest *Schema) ([]byte, error) {
 	return newest.Avro.Encode(v)
 }
 
-// JSON shows any framed record as plain JSON.
+// JSON shows any framed record as the HTTP API would: unions bare, times in RFC 3339.
 func (c Catalog) JSON(record []byte) ([]byte, error) {
 	s, datum, err := c.Unframe(record)
 	if err != nil {
 		return nil, err
 	}
-	// goavro allocates what an array's count claims before reading its items,
-	// so it only gets data that has been found whole.
-	if _, err := s.Avro.Decode(datum, &struct{}{}, avro.SkipUnknown()); err != nil {
+	var v any
+	if _, err := s.Avro.Decode(datum, &v); err != nil {
 		return nil, err
 	}
-	codec, err := s.goavro()
-	if err != nil {
-		return nil, err
-	}
-	native, _, err := codec.NativeFromBinary(datum)
-	if err != nil {
-		return nil, err
-	}
-	return codec.TextualFromNative(nil, native)
+	return json.Marshal(v)
 }
 
 func must[T any](v T, err error) T {

@@ -60,13 +60,19 @@ func (s *scylla) write(ctx context.Context, rows []row) {
 	_ = workers.Wait()
 }
 
+// serverError is what the driver returns. Its exported RequestError matches nothing.
+type serverError interface {
+	error
+	GetCode() int
+}
+
 // writeOrBlame writes rows, and on failure tells a bad row from an outage.
 func (s *scylla) writeOrBlame(ctx context.Context, rows []row, giveUp context.CancelCauseFunc) {
 	batch, err := s.batch(ctx, rows)
 	if err == nil {
 		err = s.session.ExecuteBatch(batch)
-		if refusal, ok := errors.AsType[gocql.RequestError](err); err != nil &&
-			(!ok || refusal.Code() != gocql.ErrCodeInvalid || s.Ping(ctx) != nil) {
+		if refusal, ok := errors.AsType[serverError](err); err != nil &&
+			(!ok || refusal.GetCode() != gocql.ErrCodeInvalid || s.Ping(ctx) != nil) {
 			giveUp(err)
 			err = fmt.Errorf("%w: %w", ErrUnavailable, context.Cause(ctx))
 		}

@@ -174,11 +174,13 @@ type Delivery struct {
 	JSON bool
 	// Wait returns only once the chunk's results can be read.
 	Wait bool
+	// Timeout, if set, is how soon an attempt is given up for the next.
+	Timeout time.Duration
 }
 
 // SendChunk returns nil once the server has the chunk durably.
 func (c *Client) SendChunk(ctx context.Context, vehicle string, chunk *schemas.Chunk, how Delivery) (err error) {
-	r := Request{Method: http.MethodPost, Path: VehiclePath(vehicle, "/chunks"), Timeout: 15 * time.Second}
+	r := Request{Method: http.MethodPost, Path: VehiclePath(vehicle, "/chunks"), Timeout: cmp.Or(how.Timeout, 15*time.Second)}
 	if how.JSON {
 		r.ContentType = "application/json"
 		if r.Body, err = json.Marshal(chunk.JSON()); err != nil {

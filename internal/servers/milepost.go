@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"math"
 	"net/http"
 	"os"
 	"os/exec"
@@ -117,7 +118,15 @@ func (n *Node) Stop(ctx context.Context) error {
 }
 
 // Log returns all that the node's runs have printed.
-func (n *Node) Log() string {
-	raw, _ := os.ReadFile(filepath.Join(n.dir, logName))
+func (n *Node) Log() string { return n.LogFrom(0) }
+
+// LogFrom is Log without its first bytes.
+func (n *Node) LogFrom(offset int) string {
+	log, err := os.Open(filepath.Join(n.dir, logName))
+	if err != nil {
+		return ""
+	}
+	defer log.Close()
+	raw, _ := io.ReadAll(io.NewSectionReader(log, int64(offset), math.MaxInt32))
 	return string(raw)
 }

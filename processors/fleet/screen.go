@@ -3,6 +3,7 @@ package fleet
 import (
 	"errors"
 	"fmt"
+	"unicode/utf8"
 
 	"milepost/processors/fleet/checkin"
 	"milepost/schemas"
@@ -74,11 +75,13 @@ func Screen(chunk *schemas.Chunk, now schemas.Time, report func(Aside)) (ends ch
 
 	s.at.Stream = schemas.Status.Name
 	kept = 0
+	var driver string
 	for i := range chunk.Status {
 		r := &chunk.Status[i]
-		if len(r.Driver) > schemas.MaxDriverBytes {
-			return ends, fmt.Errorf("status[%d].driver is longer than %d bytes", i, schemas.MaxDriverBytes)
+		if r.Driver != driver && (len(r.Driver) > schemas.MaxDriverBytes || !utf8.ValidString(r.Driver)) {
+			return ends, fmt.Errorf("status[%d].driver must be at most %d bytes of UTF-8", i, schemas.MaxDriverBytes)
 		}
+		driver = r.Driver
 		if s.at.Index = i; !s.timely(r.Time, &ends.Status) {
 			continue
 		}

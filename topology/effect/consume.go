@@ -27,6 +27,9 @@ func (r *Runner) Ready() error {
 // Run consumes until ctx ends.
 func (r *Runner) Run(ctx context.Context) error {
 	r.resume()
+	for _, tier := range r.Tiers { // so that a rate can be taken from the first retry
+		r.Metrics.Retries.WithLabelValues(r.Name, tier.Label)
+	}
 	var interrupt atomic.Pointer[context.CancelFunc]
 	owned := r.Metrics.Partitions.WithLabelValues(r.Name)
 	member, err := r.Cluster.Join(r.ID, r.Input.Name,

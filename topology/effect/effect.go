@@ -138,7 +138,7 @@ func (r *Runner) followUps(records []*kgo.Record, failed []Failure) []*kgo.Recor
 		out = append(out, r.route(failure, f))
 	}
 	for _, record := range records {
-		if f, ok := dlq.FailureOf(record); ok && f.Replayed && !failedAgain[f.ID] {
+		if f, ok := dlq.FailureOf(record); ok && f.Replayed && f.Topic == r.Input.Name && !failedAgain[f.ID] {
 			var removal []byte
 			for _, w := range dlq.Removal(f.ID) {
 				removal = schemas.AppendWrite(removal, w)

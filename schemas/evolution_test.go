@@ -1,0 +1,94 @@
+package schemas
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"github.com/twmb/avro"
+)
+
+// A schema's id is in stored records, so its file must never change. When you
+// add a file, add the line that this test asks for.
+func TestReleasedSchemasAreUnchanged(t *testing.T) {
+	raw, err := os.ReadFile("testdata/released.txt")
+	if err != nil {
+		t.Fatal(err)
+	}
+	released := strings.Split(strings.TrimSpace(string(raw)), "\n")
+	for i, s := range Known {
+		line := fmt.Sprintf("%d %s %.8x", s.ID, s.Name, sha256.Sum256(s.Avro.Canonical()))
+		if i >= len(released) {
+			t.Errorf("add to testdata/released.txt: %s", line)
+		} else if line != released[i] {
+			t.Errorf("schema %d has changed, so its stored records would be misread: add a new version instead", s.ID)
+		}
+	}
+	if len(released) > len(Known) {
+		t.Errorf("schema %d was removed, so its stored records could not be read", len(Known)+1)
+	}
+}
+
+// consumersBreak says how a consumer that has an older schema for events would
+// fail on newer ones. Load has checked the other direction.
+func consumersBreak(c Catalog) error {
+	for _, older := range c {
+		for _, newer := range c.Versions(older.Name)[older.Version:] {
+			if err := avro.CheckCompatibility(newer.Avro, older.Avro); err != nil && strings.HasSuffix(older.Name, "-event") {
+				return fmt.Errorf("consumers of %s version %d could not read version %d: %w", older.Name, older.Version, newer.Version, err)
+			}
+		}
+	}
+	return nil
+}
+
+func TestExistingConsumersCanReadEvents(t *testing.T) {
+	if err := consumersBreak(Known); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func evolve(fields string) (Catalog, error) {
+	record := func(fields string) *fstest.MapFile {
+		return &fstest.MapFile{Data: []byte(`{"type":"record","name":"E","fields":[` + fields + `]}`)}
+	}
+	return Load(fstest.MapFS{
+		"avro/001-test-event.avsc": record(`{"name":"id","type":"string"},{"name":"n","type":"int"}`),
+		"avro/002-test-event.avsc": record(fields),
+	})
+}
+
+func TestBreakingChangesAreRefused(t *testing.T) {
+	const id, n = `{"name":"id","type":"string"}`, `{"name":"n","type":"int"}`
+	for name, c := range map[string]struct{ fields, want string }{
+		"an optional field":     {id + "," + n + `,{"name":"x","type":["null","long"],"default":null}`, ""},
+		"a required field":      {id + "," + n + `,{"name":"x","type":"long"}`, "stored records"},
+		"a changed type":        {id + `,{"name":"n","type":"string"}`, "stored records"},
+		"a removed field":       {id, "consumers"},
+		"a widened number":      {id + `,{"name":"n","type":"long"}`, "consumers"},
+		"a field made nullable": {id + `,{"name":"n","type":["null","int"]}`, "consumers"},
+	} {
+		catalog, err := evolve(c.fields)
+		if err == nil {
+			err = consumersBreak(catalog)
+		}
+		if (err == nil) != (c.want == "") || err != nil && !strings.HasPrefix(err.Error(), c.want) {
+			t.Errorf("%s: got %v, want an error about %q", name, err, c.want)
+		}
+	}
+}
+
+func TestOldRecordsAreUpgraded(t *testing.T) {
+	c, err := evolve(`{"name":"x","type":["null","long"],"default":null},{"name":"n","type":"long"},{"name":"id","type":"string"}`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	old := must(c[0].Avro.AppendEncode(c[0].appendFrame(nil), map[string]any{"id": "a", "n": 7}))
+	datum, err := c.Upgrade(old, c[1])
+	if want := "\x00\x0e\x02a"; err != nil || string(datum) != want {
+		t.Fatalf("got %q, %v; want %q", datum, err, want)
+	}
+}
