@@ -1,0 +1,96 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"math"
+	"reflect"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"milepost/loadtest/audit"
+	"milepost/loadtest/sim"
+	"milepost/schemas"
+	"milepost/topology/kafka"
+)
+
+// events is an output topic, by vehicle.
+type events map[string][]schemas.FleetEvent
+
+// audit checks a run's committed output against what the fleet really did. If
+// the run did not take the whole input, missing events are no fault.
+func (b *bench) audit(ctx context.Context, r *run, fleet sim.Fleet, whole bool) (events, error) {
+	published, err := b.published(ctx, r.input.events())
+	if err != nil {
+		return nil, fmt.Errorf("reading its events: %w", err)
+	}
+	report := audit.Topic(fleet, published)
+	if !whole {
+		report.Lost = 0
+	}
+	if !report.Clean() {
+		return nil, fmt.Errorf("it failed the audit: %s", report)
+	}
+	return published, nil
+}
+
+func (b *bench) published(ctx context.Context, topic string) (events, error) {
+	cluster, err := kafka.Connect(ctx, "auditor", kgo.SeedBrokers(b.broker))
+	if err != nil {
+		return nil, err
+	}
+	defer cluster.Close()
+	reader, err := cluster.Read(ctx, &kafka.Topic{Name: topic}, time.Time{}, false)
+	if err != nil {
+		return nil, err
+	}
+	defer reader.Close()
+	all := events{}
+	for !reader.Done() {
+		records, err := reader.Next(ctx)
+		if err != nil {
+			return nil, err
+		}
+		for _, record := range records {
+			var e schemas.FleetEvent
+			if err := schemas.FleetEvents.Decode(record.Value, &e); err != nil {
+				return nil, err
+			}
+			all[string(record.Key)] = append(all[string(record.Key)], e)
+		}
+	}
+	return all, nil
+}
+
+// match checks that the events are the reference's, or unless whole, the first
+// of them. With no reference there is nothing to check.
+func (got events) match(reference events, whole bool) error {
+	if whole && reference != nil && len(got) != len(reference) {
+		return fmt.Errorf("%d vehicles have events, and %d do in Milepost", len(got), len(reference))
+	}
+	for vehicle, want := range reference {
+		if n := len(got[vehicle]); n > len(want) || whole && n < len(want) {
+			return fmt.Errorf("%s has %d events, and %d in Milepost", vehicle, n, len(want))
+		}
+		for i, e := range got[vehicle] {
+			if !alike(e, want[i]) {
+				both, _ := json.Marshal([]schemas.FleetEvent{e, want[i]})
+				return fmt.Errorf("its event differs from Milepost's: %s", both)
+			}
+		}
+	}
+	return nil
+}
+
+// alike lets sums differ in their last digit, which is a centimetre, since the
+// two languages round constants differently.
+func alike(a, b schemas.FleetEvent) bool {
+	near := func(x, y *float64) bool { return x == y || math.Abs(schemas.OrAbsent(x)-schemas.OrAbsent(y)) < 0.015 }
+	if !near(a.DistanceM, b.DistanceM) || !near(a.MeanSpeedKPH, b.MeanSpeedKPH) || !near(a.TopSpeedKPH, b.TopSpeedKPH) {
+		return false
+	}
+	a.DistanceM, a.MeanSpeedKPH, a.TopSpeedKPH = b.DistanceM, b.MeanSpeedKPH, b.TopSpeedKPH
+	return reflect.DeepEqual(a, b)
+}

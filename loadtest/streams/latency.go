@@ -1,0 +1,121 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"syscall"
+	"time"
+
+	"milepost/loadtest/sim"
+	"milepost/topology/kafka"
+)
+
+const (
+	// Traffic ramps up to its rate while the JIT warms, so that a cold start leaves no backlog.
+	rampFor, settleFor, measureFor = 10 * time.Second, 4 * time.Second, 8 * time.Second
+	// sendEvery is how often a batch of traffic goes out, with one probe behind it.
+	sendEvery = 5 * time.Millisecond
+
+	rampSends = int(rampFor / sendEvery)
+	warmSends = int((rampFor + settleFor) / sendEvery)
+	allSends  = warmSends + int(measureFor/sendEvery)
+)
+
+// latency measures from when a probe was due to be sent until its event could
+// be read, while the small workload arrives at a steady rate.
+func (b *bench) latency(ctx context.Context, e entrant) (got figures, err error) {
+	if err := b.chooseRate(); err != nil {
+		return nil, err
+	}
+	fleet := b.workload("small")
+	seconds := b.Rate * (rampFor/2 + settleFor + measureFor).Seconds() / float64(2*fleet.Vehicles)
+	fleet.Duration = time.Duration(seconds+1) * time.Second
+	var traffic [][2][]byte // made beforehand, to leave the cores to the contestant
+	for key, value := range chunks(fleet) {
+		traffic = append(traffic, [2][]byte{key, value})
+	}
+	recordsPerSend := b.Rate * sendEvery.Seconds() * float64(len(traffic)) / float64(2*fleet.Vehicles*fleet.Seconds())
+
+	in, err := b.load(ctx, sim.Fleet{})
+	if err != nil {
+		return nil, err
+	}
+	err = b.enter(ctx, e, in, func(ctx context.Context, r *run) error {
+		p, err := b.newProber(r)
+		if err != nil {
+			return err
+		}
+		defer p.Close()
+		waits, err := p.underTraffic(ctx, traffic, recordsPerSend)
+		if err != nil {
+			return err
+		}
+		got = figures{latencyP50: quantile(waits, 0.5), latencyP99: quantile(waits, 0.99)}
+		if in.ends, err = b.endOffsets(ctx, in.topic()); err != nil {
+			return err
+		}
+		for _, end := range in.ends {
+			in.records += end
+		}
+		if _, err := b.follow(ctx, r); err != nil {
+			return err
+		}
+		r.end(syscall.SIGTERM)
+		_, err = b.audit(ctx, r, fleet, true)
+		return err
+	})
+	return got, err
+}
+
+func (b *bench) chooseRate() error {
+	if b.Rate > 0 {
+		return nil
+	}
+	top := b.results.of(kafkaStreams, points("small"))
+	if len(top) == 0 {
+		return errors.New("give --rate, or measure the throughput of kafka-streams on small too")
+	}
+	b.Rate = quantile(top, 0.5) / 2
+	fmt.Printf("latency is at %.0f points a second\n", b.Rate)
+	return nil
+}
+
+// underTraffic sends all of the traffic, and returns how many milliseconds each
+// probe took after the warm-up.
+func (p *prober) underTraffic(ctx context.Context, traffic [][2][]byte, recordsPerSend float64) (waits []float64, err error) {
+	if _, err := p.roundTrip(ctx, 0); err != nil { // until it is up
+		return nil, err
+	}
+	started, sent := time.Now(), make(chan error, 1)
+	due := func(send int) time.Time { return started.Add(time.Duration(send) * sendEvery) }
+	go func() {
+		next, owed := 0, 0.0
+		for send := 0; next < len(traffic) || send < allSends; send++ {
+			if !kafka.Sleep(ctx, time.Until(due(send))) {
+				break
+			}
+			owed += recordsPerSend * min(float64(send)/float64(rampSends), 1)
+			for ; next < min(int(owed), len(traffic)); next++ {
+				p.send(ctx, traffic[next][0], traffic[next][1])
+			}
+			if send < allSends {
+				p.probe(ctx, probeVehicles+send)
+			}
+		}
+		sent <- p.Flush(ctx)
+	}()
+	err = p.await(ctx, allSends, func(n int, at time.Time) {
+		if send := n - probeVehicles; send >= warmSends {
+			waits = append(waits, at.Sub(due(send)).Seconds()*1000)
+		}
+	})
+	return waits, errors.Join(err, <-sent)
+}
+
+func quantile(values []float64, q float64) float64 {
+	sorted, at := slices.Sorted(slices.Values(values)), q*float64(len(values)-1)
+	below := int(at)
+	return sorted[below] + (at-float64(below))*(sorted[min(below+1, len(sorted)-1)]-sorted[below])
+}
