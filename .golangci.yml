@@ -1,8 +1,5 @@
 version: "2"
 
-run:
-  build-tags: [cluster, chaos]
-
 linters:
   default: standard
   enable:

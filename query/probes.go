@@ -20,14 +20,19 @@ type Readiness struct {
 }
 
 // RegisterPublic adds the routes that every instance serves to anyone. None
-// shows a vehicle, a key or a host.
-func RegisterPublic(a *api.API, in *topology.Instance) {
+// shows a vehicle, a key or a host. An instance that only takes input in is
+// ready without the store.
+func RegisterPublic(a *api.API, in *topology.Instance, needsStore bool) {
+	pings := map[string]func(context.Context) error{"kafka": in.Cluster.Ping}
+	if needsStore {
+		pings["database"] = in.Store.Ping
+	}
 	a.Public("GET /healthz", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		api.Reply(w, http.StatusOK, map[string]bool{"alive": true})
 	}))
 	a.Public("GET /readyz", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		reasons := in.NotReady()
-		for name, ping := range map[string]func(context.Context) error{"kafka": in.Cluster.Ping, "database": in.Store.Ping} {
+		for name, ping := range pings {
 			ctx, cancel := context.WithTimeout(r.Context(), time.Second)
 			if ping(ctx) != nil {
 				reasons[name] = "not answering"

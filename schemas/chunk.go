@@ -43,14 +43,8 @@ type Reading struct {
 	Driver                    string
 }
 
-// Point is what the two streams have in common.
-type Point interface {
-	Fix | Reading
-	At() Time
-}
-
-func (f Fix) At() Time     { return f.Time }
-func (r Reading) At() Time { return r.Time }
+// Point is a point of either stream. TimeOf needs Time to come first in both.
+type Point interface{ Fix | Reading }
 
 // Engine is what a reading says of the engine.
 type Engine uint8

@@ -1,16 +1,28 @@
 package schemas
 
-import "fmt"
+import (
+	"reflect"
+	"unsafe"
+
+	"github.com/twmb/avro"
+)
 
 // Codec reads and writes framed records of one schema as a Go type.
-type Codec[T any] struct{ *Schema }
+type Codec[T any] struct {
+	*Schema
+	layout layout
+}
 
-// Bind pairs the newest version of a schema with its Go type.
-func Bind[T any](name string) Codec[T] { return Codec[T]{Known.Newest(name)} }
+// Bind pairs the newest version of a schema with a struct that mirrors it: the
+// same fields in the same order, named by avro tags. It panics if T does not.
+func Bind[T any](name string) Codec[T] {
+	s := Known.Newest(name)
+	return Codec[T]{s, layout{}.compile(s.Avro.Root(), reflect.TypeFor[T](), 0, map[string]*avro.SchemaNode{})}
+}
 
-// Append adds v's framed record to dst. It panics if T does not fit the schema.
+// Append adds v's framed record to dst.
 func (c Codec[T]) Append(dst []byte, v *T) []byte {
-	return must(c.Avro.AppendEncode(c.appendFrame(dst), v))
+	return c.layout.encode(c.appendFrame(dst), unsafe.Pointer(v))
 }
 
 // Decode reads a framed record of any version of the schema into v.
@@ -19,9 +31,7 @@ func (c Codec[T]) Decode(record []byte, v *T) error {
 	if err != nil {
 		return err
 	}
-	rest, err := c.Avro.Decode(datum, v)
-	if err == nil && len(rest) > 0 {
-		err = fmt.Errorf("%d bytes follow the %s", len(rest), c.Name)
-	}
-	return err
+	r := reader{b: datum}
+	c.layout.decode(&r, unsafe.Pointer(v))
+	return r.end()
 }

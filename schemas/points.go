@@ -4,14 +4,19 @@ import (
 	"cmp"
 	"slices"
 	"sort"
+	"unsafe"
 )
+
+// TimeOf returns a point's time, which is the first field of either kind. A
+// method would be called through a dictionary, on a copy, for every point.
+func TimeOf[P Point](p *P) Time { return *(*Time)(unsafe.Pointer(p)) }
 
 // InOrder sorts points by time, in place. Of those with one time it keeps the first.
 func InOrder[P Point](points []P) []P {
 	for i := 1; i < len(points); i++ {
-		if points[i-1].At() >= points[i].At() {
-			slices.SortStableFunc(points, func(a, b P) int { return cmp.Compare(a.At(), b.At()) })
-			return slices.CompactFunc(points, func(a, b P) bool { return a.At() == b.At() })
+		if TimeOf(&points[i-1]) >= TimeOf(&points[i]) {
+			slices.SortStableFunc(points, func(a, b P) int { return cmp.Compare(TimeOf(&a), TimeOf(&b)) })
+			return slices.CompactFunc(points, func(a, b P) bool { return TimeOf(&a) == TimeOf(&b) })
 		}
 	}
 	return points
@@ -19,5 +24,5 @@ func InOrder[P Point](points []P) []P {
 
 // CountThrough returns how many of the ordered points are at or before t.
 func CountThrough[P Point](points []P, t Time) int {
-	return sort.Search(len(points), func(i int) bool { return points[i].At() > t })
+	return sort.Search(len(points), func(i int) bool { return TimeOf(&points[i]) > t })
 }

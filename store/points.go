@@ -18,7 +18,7 @@ func Points[P schemas.Point](ctx context.Context, s *Store, stream schemas.Strea
 			onTime, late = schemas.InOrder(onTime), schemas.InOrder(late)
 			n, m := schemas.CountThrough(onTime, before-1), schemas.CountThrough(late, before-1)
 			for _, p := range schemas.InOrder(slices.Concat(onTime[:n], late[:m])) {
-				if p.At() >= from && !yield(p, nil) {
+				if schemas.TimeOf(&p) >= from && !yield(p, nil) {
 					return false
 				}
 			}

@@ -2,6 +2,7 @@ package topology
 
 import (
 	"cmp"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"reflect"
@@ -98,6 +99,29 @@ func TestInstancesComeAndGo(t *testing.T) {
 	w.must(first.stop())
 	load(1)
 	second.counted(want)
+}
+
+func TestStoppingInABacklogSkipsNothing(t *testing.T) {
+	const records = 1500
+	w, dir := newWorld(t), t.TempDir()
+	start := func() *node {
+		n := w.declare("a", dir, Settings{Partitions: 1})
+		n.processing.NoEffects = true
+		w.must(n.Prepare(w.ctx))
+		return n
+	}
+	n := start()
+	padding := make([]byte, 20<<10) // so that the backlog takes many fetches
+	for range records {
+		_, _ = rand.Read(padding)
+		w.must(n.Cluster.Publish(w.ctx, n.counting.Input.Record([]byte("key"), []byte("heavy"), kgo.RecordHeader{Key: "padding", Value: padding})))
+	}
+	for range 10 {
+		commits := w.kafka.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.EndTxn}, Observe: true, Count: -1})
+		n = start().run()
+		w.must(errors.Join(commits.Wait(w.ctx, 1), n.stop()))
+	}
+	start().run().counted(map[string]int{"key": records})
 }
 
 func TestBadRecordsAreDeadLetteredWhole(t *testing.T) {

@@ -38,6 +38,8 @@ func (p counter) Record(c *step.Context, value []byte) error {
 	p.count(c)
 	switch verb, arg, _ := strings.Cut(string(value), " "); verb {
 	case "add":
+	case "heavy": // fills epochs, so that steps wait for commits
+		step.Write(c, schemas.DeadLetterBodies, &schemas.DeadLetterBody{ID: c.Key, Record: make([]byte, 300<<10)})
 	case "send":
 		c.Send("count", arg, []byte("add"))
 	case "wake":

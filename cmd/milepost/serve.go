@@ -122,7 +122,7 @@ func (srv *server) open(ctx context.Context) (err error) {
 		return err
 	}
 	settings := srv.serveCmd.Topology
-	settings.DeadLetterRetention = srv.serveCmd.Retention.DeadLetters
+	settings.DeadLetterRetention = srv.Retention.DeadLetters
 	if settings.Partitions = cmp.Or(settings.Partitions, 12); len(srv.Kafka) == 0 {
 		settings.Partitions = cmp.Or(srv.serveCmd.Topology.Partitions, 4)
 	}
@@ -185,7 +185,7 @@ func (srv *server) openStore(ctx context.Context) (*store.Store, error) {
 		if err != nil {
 			return nil, err
 		}
-		return store.OpenPebble(dir, srv.serveCmd.Retention)
+		return store.OpenPebble(dir, srv.Retention)
 	}
 	secure, err := srv.ScyllaLogin.tlsConfig()
 	if err != nil {
@@ -193,7 +193,7 @@ func (srv *server) openStore(ctx context.Context) (*store.Store, error) {
 	}
 	return store.OpenScylla(ctx, store.ScyllaConfig{
 		Hosts: srv.Scylla, Keyspace: srv.ScyllaKeyspace, User: srv.ScyllaLogin.User, Password: srv.ScyllaLogin.Password, TLS: secure,
-	}, srv.serveCmd.Retention)
+	}, srv.Retention)
 }
 
 func (srv *server) process(ctx context.Context, workers *errgroup.Group) error {
@@ -215,7 +215,7 @@ func (srv *server) process(ctx context.Context, workers *errgroup.Group) error {
 
 func (srv *server) web(running context.Context) *http.Server {
 	routes := api.New(srv.AdminToken, srv.Metrics)
-	query.RegisterPublic(routes, &srv.Instance)
+	query.RegisterPublic(routes, &srv.Instance, srv.has("query") || srv.has("processor"))
 	query.RegisterOutcomes(routes, srv.Store)
 	if srv.has("gateway") {
 		gateway := &ingest.Gateway{Instance: &srv.Instance, Admit: func() error { return nil }}

@@ -126,11 +126,12 @@ func (v *vehicle) advance() {
 	if v.hasEngine && wasOn != v.engineOn() {
 		t.Switches = append(t.Switches, v.now)
 	}
-	if v.phase == warmingUp {
+	switch v.phase {
+	case warmingUp:
 		t.Drives = append(t.Drives, Drive{EngineOn: v.now})
-	} else if v.phase == parked || v.phase == stopStart {
+	case parked, stopStart:
 		t.Drives[len(t.Drives)-1].EngineOff = v.now
-	} else {
+	default:
 		t.Drives[len(t.Drives)-1].EngineOff = 0
 	}
 }

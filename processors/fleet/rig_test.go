@@ -117,9 +117,9 @@ func cut(fixes []schemas.Fix, readings []schemas.Reading, span schemas.Time) []*
 func cutStream[P schemas.Point](points []P, span schemas.Time, wrap func([]P) *schemas.Chunk) (chunks []*schemas.Chunk) {
 	var end schemas.Time
 	for len(points) > 0 {
-		n := schemas.CountThrough(points, points[0].At()+span-1)
+		n := schemas.CountThrough(points, schemas.TimeOf(&points[0])+span-1)
 		chunk := wrap(points[:n])
-		chunk.Linked, chunk.PreviousEnd, end = true, end, points[n-1].At()
+		chunk.Linked, chunk.PreviousEnd, end = true, end, schemas.TimeOf(&points[n-1])
 		chunks, points = append(chunks, chunk), points[n:]
 	}
 	return chunks

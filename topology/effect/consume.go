@@ -44,6 +44,7 @@ func (r *Runner) Run(ctx context.Context) error {
 		}),
 		kgo.OnPartitionsAssigned(func(_ context.Context, _ *kgo.Client, assigned map[string][]int32) {
 			r.joined.Store(true)
+			r.resume() // what it was paused on may be another instance's now
 			owned.Set(float64(len(assigned[r.Input.Name])))
 		}),
 	)

@@ -70,18 +70,19 @@ func (l *listener) Accept() (net.Conn, error) {
 // request claims, and panics on an unknown one, such as a browser's GET.
 type conn struct {
 	net.Conn
-	disk *disk
-	// signIn lasts from the client's credentials to the reply that accepts
-	// them. Wrong ones get no reply: kfake hangs up.
-	signIn atomic.Int32
+	disk   *disk
 	unread []byte // the rest of a request that has been checked
+
+	// A client is signed in once its credentials have been answered. Wrong ones
+	// are not: kfake hangs up.
+	requests             int64
+	credentials, replies atomic.Int64 // which request had them, and how many are answered
 }
 
-const (
-	stranger = iota
-	credentialsSent
-	signedIn
-)
+func (c *conn) signedIn() bool {
+	asked := c.credentials.Load()
+	return asked > 0 && c.replies.Load() >= asked
+}
 
 var errRefused = errors.New("request refused")
 
@@ -106,7 +107,7 @@ func (c *conn) nextRequest() ([]byte, error) {
 	}
 	size := binary.BigEndian.Uint32(head[:])
 	key, version := kmsg.Key(binary.BigEndian.Uint16(head[4:])), int16(binary.BigEndian.Uint16(head[6:]))
-	trusted := c.signIn.Load() == signedIn
+	trusted := c.signedIn()
 	if size < 4 || size > maxRequestBytes || !trusted && size > maxStrangerBytes ||
 		kmsg.RequestForKey(int16(key)) == nil || key == kmsg.EndTxn && version < 5 {
 		return nil, errRefused
@@ -115,9 +116,9 @@ func (c *conn) nextRequest() ([]byte, error) {
 	if _, err := io.ReadFull(c.Conn, request[copy(request, head[:]):]); err != nil {
 		return nil, err
 	}
-	switch {
+	switch c.requests++; {
 	case key == kmsg.SASLAuthenticate:
-		c.signIn.CompareAndSwap(stranger, credentialsSent)
+		c.credentials.CompareAndSwap(0, c.requests)
 	case key == kmsg.Produce && !trusted:
 		return nil, errRefused
 	case key == kmsg.Produce:
@@ -132,7 +133,7 @@ func (c *conn) Write(reply []byte) (int, error) {
 	if err := c.disk.sync(); err != nil {
 		return 0, err
 	}
-	if c.signIn.CompareAndSwap(credentialsSent, signedIn) {
+	if c.replies.Add(1) == c.credentials.Load() {
 		_ = c.SetReadDeadline(time.Time{})
 	}
 	return c.Conn.Write(reply)

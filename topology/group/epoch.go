@@ -150,7 +150,8 @@ func (e *epoch) addTable(m *step.Machine, position []byte) {
 			bytes = make([]byte, 0, max(size, min(blockBytes, size*len(e.out))))
 		}
 		key := local.AppendKey(bytes, c.Entity, c.Sub)
-		value := append(key[len(key):], c.Value...)
+		value := key[len(key):]
+		value = append(value, c.Value...)
 		if bytes = value[len(value):]; c.Value == nil {
 			value = nil
 		}
@@ -163,7 +164,9 @@ func (e *epoch) addTable(m *step.Machine, position []byte) {
 func (e *epoch) committed() error {
 	t, s := e.task, e.task.s
 	if e.changed {
-		t.recovery.at.Offset = e.out[len(e.out)-1].Offset
+		// A retried write may be acknowledged without its offset. An earlier
+		// one only makes the next recovery read again what it already has.
+		t.recovery.at.Offset = max(t.recovery.at.Offset, e.out[len(e.out)-1].Offset)
 		e.count()
 	}
 	if e.checkpoint == nil {

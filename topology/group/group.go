@@ -85,16 +85,17 @@ var errUnrecoverable = errors.New("cannot go on")
 func (r *Runner) Run(ctx context.Context) error {
 	for {
 		err := r.runOnce(ctx)
-		if ctx.Err() != nil {
-			return nil
-		}
 		if errors.Is(err, errUnrecoverable) {
 			return err
+		}
+		if ctx.Err() != nil {
+			break
 		}
 		slog.Warn("dropping uncommitted work and recovering", "group", r.Name, "error", err)
 		r.Metrics.Restarts.WithLabelValues(r.Name).Inc()
 		kafka.Sleep(ctx, 200*time.Millisecond)
 	}
+	return nil
 }
 
 // runOnce runs a Goka processor, which cannot be used twice, until it fails.

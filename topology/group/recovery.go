@@ -129,6 +129,8 @@ func (tm topicManager) GetOffset(_ string, partition int32, which int64) (int64,
 		barrier := &kgo.Record{Topic: s.Table.Name, Partition: partition, Key: []byte("barrier")}
 		if err := s.Cluster.Publish(s.ctx, barrier); err != nil {
 			return 0, err
+		} else if barrier.Offset < 0 {
+			return 0, errors.New("the barrier was acknowledged without its offset")
 		}
 		if r.barrier = barrier.Offset; r.barrier <= r.at.Offset {
 			s.end(fmt.Errorf("%w: local state is ahead of %s/%d, which has lost records; delete the data folder's state to go on from what is left",

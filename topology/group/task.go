@@ -30,6 +30,7 @@ type task struct {
 	inbox                     chan []*kgo.Record
 	messages                  chan *sarama.ConsumerMessage // one for each batch in inbox
 	sealed                    chan struct{}
+	verbose                   bool
 
 	// mu keeps an epoch from being sealed in the middle of a step.
 	mu           sync.Mutex
@@ -52,7 +53,7 @@ type tally struct {
 
 func newTask(s *session, partition int32) *task {
 	t := &task{
-		s: s, partition: partition, table: s.Local.Table(partition),
+		s: s, partition: partition, table: s.Local.Table(partition), verbose: slog.Default().Enabled(s.ctx, slog.LevelDebug),
 		inbox: make(chan []*kgo.Record, 1), messages: make(chan *sarama.ConsumerMessage, 2), sealed: make(chan struct{}, 1),
 	}
 	t.recovery = &recovery{task: t}
@@ -72,6 +73,11 @@ func signal(c chan struct{}) {
 }
 
 func (t *task) process(records []*kgo.Record) error {
+	// An ending session may have left the last batch half done, and Goka may
+	// still dispatch the next. Going on with it would skip the other half.
+	if err := t.s.ctx.Err(); err != nil {
+		return err
+	}
 	t.mu.Lock()
 	defer signal(t.s.work)
 	defer t.mu.Unlock()
@@ -137,19 +143,23 @@ func (t *task) apply(r *kgo.Record) error {
 		t.open.oldest = r.Timestamp
 	}
 	t.machine.Out.Cause = kafka.ID(r, kafka.RequestHeader)
+	if t.verbose {
+		slog.Debug("processing a record", "group", t.s.Name, "partition", r.Partition, "offset", r.Offset, "request_id", string(t.machine.Out.Cause))
+	}
 
-	var err error
-	if invalid := schemas.CheckKey(r.Key); invalid != nil {
-		err = &step.Rejection{Err: fmt.Errorf("the record's key: %w", invalid)}
-	} else if t.s.Input.PartitionOf(r.Key) != t.partition { // librdkafka's default hash is not Java's
+	err := schemas.CheckKey(r.Key)
+	switch {
+	case err != nil:
+		err = &step.Rejection{Err: fmt.Errorf("the record's key: %w", err)}
+	case t.s.Input.PartitionOf(r.Key) != t.partition: // librdkafka's default hash is not Java's
 		if forward := t.s.Input.Record(r.Key, r.Value, r.Headers...); dlq.Fits(forward) {
 			t.route(forward)
 			return nil
 		}
 		err = &step.Rejection{Err: errors.New("the record is on the wrong partition, and too large to move")}
-	} else if dlq.IsReplay(r) {
+	case dlq.IsReplay(r):
 		err = t.replay(r, isTick)
-	} else {
+	default:
 		err = t.step(r, isTick)
 	}
 	if err == nil && len(r.Headers) == 0 {

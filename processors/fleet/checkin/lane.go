@@ -21,11 +21,11 @@ func (l *lane[P]) checkIn(points []P) (duplicates int) {
 	}
 	sent, released := len(points), l.desk.Released
 	points = schemas.InOrder(points)
-	if first, last := points[0].At(), points[len(points)-1].At(); first <= max(l.Newest, released) {
+	if first, last := schemas.TimeOf(&points[0]), schemas.TimeOf(&points[len(points)-1]); first <= max(l.Newest, released) {
 		waiting := l.waiting(first, last)
 		fresh := points[:0]
 		for _, p := range points {
-			if t := p.At(); !l.Seen.has(t) && !holds(waiting, t) {
+			if t := schemas.TimeOf(&p); !l.Seen.has(t) && !holds(waiting, t) {
 				fresh = append(fresh, p)
 			}
 		}
@@ -39,15 +39,15 @@ func (l *lane[P]) checkIn(points []P) (duplicates int) {
 
 func holds[P schemas.Point](points []P, t schemas.Time) bool {
 	n := schemas.CountThrough(points, t)
-	return n > 0 && points[n-1].At() == t
+	return n > 0 && schemas.TimeOf(&points[n-1]) == t
 }
 
 func (l *lane[P]) keep(points []P, late bool) {
 	d := l.desk
 	for len(points) > 0 {
-		first := points[0].At()
+		first := schemas.TimeOf(&points[0])
 		n := schemas.CountThrough(points, first+schemas.MaxStoredSpan)
-		last := points[n-1].At()
+		last := schemas.TimeOf(&points[n-1])
 		d.packed = l.Pack(d.packed[:0], points[:n])
 		d.To.Keep(Batch{Stream: l.Name, First: first, Last: last, Count: n, Packed: d.packed, Late: late})
 		if !late {
@@ -86,8 +86,8 @@ func (l *lane[P]) take(t schemas.Time) []P {
 	}
 	points := schemas.InOrder(l.points)
 	points = points[schemas.CountThrough(points, l.desk.Released):schemas.CountThrough(points, t)]
-	for _, p := range points {
-		l.Seen.add(p.At())
+	for i := range points {
+		l.Seen.add(schemas.TimeOf(&points[i]))
 	}
 	l.Seen.trim(t)
 	return points
