@@ -19,6 +19,21 @@ type Readiness struct {
 	NotReady map[string]string `json:"not_ready,omitempty"`
 }
 
+var alive = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+	api.Reply(w, http.StatusOK, map[string]bool{"alive": true})
+})
+
+// Starting answers for an instance that has not opened Kafka and its store yet.
+func Starting() http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("GET /healthz", alive)
+	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Retry-After", "1")
+		api.Reply(w, http.StatusServiceUnavailable, Readiness{NotReady: map[string]string{"server": "starting"}})
+	})
+	return mux
+}
+
 // RegisterPublic adds the routes that every instance serves to anyone. None
 // shows a vehicle, a key or a host. An instance that only takes input in is
 // ready without the store.
@@ -27,9 +42,7 @@ func RegisterPublic(a *api.API, in *topology.Instance, needsStore bool) {
 	if needsStore {
 		pings["database"] = in.Store.Ping
 	}
-	a.Public("GET /healthz", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		api.Reply(w, http.StatusOK, map[string]bool{"alive": true})
-	}))
+	a.Public("GET /healthz", alive)
 	a.Public("GET /readyz", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		reasons := in.NotReady()
 		for name, ping := range pings {

@@ -22,7 +22,7 @@ type Chunk struct {
 	// PreviousEnd is the last time in the stream's previous chunk, if Linked.
 	PreviousEnd Time
 	Linked      bool
-	// Complete says that nothing up to the last point is still to come.
+	// Complete says that nothing earlier than the last point is still to come.
 	Complete bool
 	// Final says that the recording ends here.
 	Final bool

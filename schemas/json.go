@@ -25,7 +25,7 @@ type ChunkJSON struct {
 	Movement    []FixJSON     `json:"movement,omitempty" maxItems:"10000"`
 	Status      []ReadingJSON `json:"status,omitempty" maxItems:"10000"`
 	PreviousEnd *Time         `json:"previous_end,omitempty" doc:"The last time in this stream's previous chunk."`
-	Complete    bool          `json:"complete,omitempty" doc:"Nothing up to this chunk's last time is still to come, in either stream."`
+	Complete    bool          `json:"complete,omitempty" doc:"Nothing earlier than this chunk's last point is still to come, in either stream."`
 	Final       bool          `json:"final,omitempty" doc:"The recording ends here."`
 }
 

@@ -5,6 +5,8 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"reflect"
 	"strings"
 	"testing"
@@ -228,8 +230,9 @@ func TestARecreatedInputIsRefused(t *testing.T) {
 	n := w.start("a", dir)
 	n.send("key", "add")
 	n.counted(map[string]int{"key": 1})
-	w.must(n.stop())
 	w.must(w.kafka.DeleteTopic("t.count.in"))
+	w.must(w.kafka.CreateTopic("t.count.in", 3, map[string]string{"message.timestamp.type": "LogAppendTime"}))
+	n.failsWith("deleted and made again")
 	w.start("a", dir).failsWith("deleted and made again")
 
 	// As the error says: without its table, the group starts afresh.
@@ -239,22 +242,26 @@ func TestARecreatedInputIsRefused(t *testing.T) {
 	n.counted(map[string]int{"key": 1})
 }
 
-func TestATrimmedTableNeedsItsLocalCopy(t *testing.T) {
-	w, dir := newWorld(t), t.TempDir()
+// embed puts the world on the embedded broker, and returns what starts an instance on it.
+func (w *world) embed(brokerDir string) (broker *embedded.Broker, start func(dir string) *node) {
 	broker, err := embedded.Start(w.ctx, embedded.Config{
-		Dir: t.TempDir(), Listen: "127.0.0.1:0", AdminPassword: "a", ConsumerPassword: "c", SegmentBytes: 1 << 10, Public: []string{"x"}, OwnGroups: "t.",
+		Dir: brokerDir, Listen: "127.0.0.1:0", AdminPassword: "a", ConsumerPassword: "c", SegmentBytes: 1 << 10, Public: []string{"x"}, OwnGroups: "t.",
 	})
 	w.must(err)
-	t.Cleanup(func() { broker.Close() })
+	w.Cleanup(func() { broker.Close() })
 	w.reach = broker.ClientOpts()
-	start := func(dir string) *node {
+	return broker, func(dir string) *node {
 		n := w.declare("a", dir, Settings{Partitions: 1})
 		n.processing.Broker, n.processing.TrimEvery = broker, 50*time.Millisecond
 		w.must(n.Prepare(w.ctx))
-		return n.run()
+		return n
 	}
+}
 
-	n := start(dir)
+func TestATrimmedTableNeedsItsLocalCopy(t *testing.T) {
+	w, dir := newWorld(t), t.TempDir()
+	_, prepare := w.embed(t.TempDir())
+	n := prepare(dir).run()
 	n.send("key", "add", "add")
 	n.counted(map[string]int{"key": 2})
 	w.eventually(func() error {
@@ -262,9 +269,26 @@ func TestATrimmedTableNeedsItsLocalCopy(t *testing.T) {
 		return cmp.Or(err, expect(len(table), 0))
 	})
 	w.must(n.stop())
-	start(t.TempDir()).failsWith("missing or older than its log")
+	prepare(t.TempDir()).run().failsWith("missing or older than its log")
 
-	n = start(dir)
+	n = prepare(dir).run()
 	n.send("key", "add")
 	n.counted(map[string]int{"key": 3})
+}
+
+func TestNewRecordsAtOldOffsetsAreNotSkipped(t *testing.T) {
+	w, dir, brokerDir := newWorld(t), t.TempDir(), t.TempDir()
+	broker, prepare := w.embed(brokerDir)
+	n := prepare(dir).run()
+	n.send("key", "add", "add")
+	n.counted(map[string]int{"key": 2})
+	w.must(errors.Join(n.stop(), broker.Close()))
+
+	segment := filepath.Join(brokerDir, "partitions", "t.count.in-0", "0.dat")
+	info, err := os.Stat(segment)
+	w.must(cmp.Or(err, os.Truncate(segment, info.Size()-1))) // which costs the last record
+	_, prepare = w.embed(brokerDir)
+	n = prepare(dir)
+	n.send("key", "add", "add")
+	n.run().counted(map[string]int{"key": 4})
 }

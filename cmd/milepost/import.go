@@ -99,15 +99,16 @@ func (c *importCmd) Run(ctx context.Context) error {
 
 func printImported(vehicles []*importer.Summary, rows, setAside int) error {
 	t := newTable("VEHICLE", "ROWS", "FROM ("+time.Now().Format("MST")+")", "TO")
-	behind := 0
+	known, behind := 0, 0
 	for _, v := range vehicles {
 		t.row(v.Vehicle, v.Rows, v.From.Go().Local().Format(localTime), v.To.Go().Local().Format(localTime))
-		behind += v.Behind
+		known, behind = known+v.Known, behind+v.Behind
 	}
 	err := t.Flush()
-	fmt.Printf("%s imported, %d set aside.\n", counted(rows, "row"), setAside)
+	fmt.Printf("%s imported, %d set aside, %d already there.\n", counted(rows-known, "row"), setAside, known)
 	if behind > 0 {
-		fmt.Printf("%d of them are no newer than their vehicle's latest position: repeats change nothing, and others are stored but make no trips.\n", behind)
+		fmt.Printf("%s older than what the vehicle already had: stored as positions, but they make no trips.\n"+
+			"To get their trips, import them under another --vehicle.\n", counted(behind, "row"))
 	}
 	return err
 }

@@ -11,6 +11,7 @@ import (
 	"os"
 	"runtime/pprof"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -74,7 +75,22 @@ func (s *serveCmd) serve(ctx context.Context, listening func(url string)) (err e
 	if err != nil {
 		return fmt.Errorf("cannot listen for HTTP (--http): %w", err)
 	}
-	defer listener.Close()
+	// Loading a long log takes a while, and a supervisor must not take that for death.
+	var routes atomic.Pointer[http.Handler]
+	routes.Store(new(query.Starting()))
+	web := &http.Server{
+		Handler:           http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { (*routes.Load()).ServeHTTP(w, r) }),
+		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+		ErrorLog: slog.NewLogLogger(slog.Default().Handler(), slog.LevelWarn),
+	}
+	defer web.Close()
+	workers, running := errgroup.WithContext(ctx)
+	workers.Go(func() error {
+		if err := web.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			return err
+		}
+		return nil
+	})
 	if err := srv.open(ctx); err != nil {
 		return err
 	}
@@ -82,7 +98,6 @@ func (s *serveCmd) serve(ctx context.Context, listening func(url string)) (err e
 	// Requests in progress are answered before processing stops.
 	processing, stopProcessing := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopProcessing()
-	workers, running := errgroup.WithContext(ctx)
 	if s.has("processor") {
 		if err := srv.process(processing, workers); err != nil {
 			return err
@@ -91,13 +106,7 @@ func (s *serveCmd) serve(ctx context.Context, listening func(url string)) (err e
 	if srv.broker != nil {
 		workers.Go(func() error { return srv.broker.Watch(running) })
 	}
-	web := srv.web(running)
-	workers.Go(func() error {
-		if err := web.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-			return err
-		}
-		return nil
-	})
+	routes.Store(new(srv.routes(running)))
 	slog.Info("serving", "http", listener.Addr().String(), "data", s.Data, "roles", s.Roles, "instance", srv.Cluster.Instance)
 	listening("http://" + listener.Addr().String())
 
@@ -122,7 +131,7 @@ func (srv *server) open(ctx context.Context) (err error) {
 		return err
 	}
 	settings := srv.serveCmd.Topology
-	settings.DeadLetterRetention = srv.Retention.DeadLetters
+	settings.DeadLetterRetention, settings.Fleet.ForgetAfter = srv.Retention.DeadLetters, srv.Retention.Trips
 	if settings.Partitions = cmp.Or(settings.Partitions, 12); len(srv.Kafka) == 0 {
 		settings.Partitions = cmp.Or(srv.serveCmd.Topology.Partitions, 4)
 	}
@@ -213,7 +222,7 @@ func (srv *server) process(ctx context.Context, workers *errgroup.Group) error {
 	})
 }
 
-func (srv *server) web(running context.Context) *http.Server {
+func (srv *server) routes(running context.Context) http.Handler {
 	routes := api.New(srv.AdminToken, srv.Metrics)
 	query.RegisterPublic(routes, &srv.Instance, srv.has("query") || srv.has("processor"))
 	query.RegisterOutcomes(routes, srv.Store)
@@ -227,9 +236,5 @@ func (srv *server) web(running context.Context) *http.Server {
 	if srv.has("query") {
 		(&query.Reads{Instance: &srv.Instance, Closing: running}).Register(routes)
 	}
-	return &http.Server{
-		Handler: routes, MaxHeaderBytes: 64 << 10,
-		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
-		ErrorLog: slog.NewLogLogger(slog.Default().Handler(), slog.LevelWarn),
-	}
+	return routes
 }

@@ -46,8 +46,10 @@ type Summary struct {
 	Rows    int          `json:"rows"`
 	From    schemas.Time `json:"from"`
 	To      schemas.Time `json:"to"`
-	// Behind counts the rows from before the vehicle's latest position. They
-	// are stored if they are new, but make no trips.
+	// Known counts the rows that the server already had, which were not sent.
+	Known int `json:"known"`
+	// Behind counts the new rows from before the vehicle's latest position.
+	// They are stored, but make no trips.
 	Behind int `json:"behind"`
 }
 

@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"iter"
 	"maps"
+	"math"
+	"net/url"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -46,8 +49,12 @@ func (im *Import) uploadVehicle(ctx context.Context, c *client.Client, s *Summar
 	if err != nil && !client.NotFound(err) {
 		return err
 	}
+	fixes, readings := stored(ctx, c, s, "/positions"), stored(ctx, c, s, "/status")
+	defer fixes.stop()
+	defer readings.stop()
+
 	chunk := schemas.Chunk{Complete: true}
-	rows, last := 0, schemas.Time(0)
+	rows := 0
 	send := func(how client.Delivery) error {
 		err := c.SendChunk(ctx, s.Vehicle, &chunk, how)
 		progress(rows)
@@ -55,24 +62,53 @@ func (im *Import) uploadVehicle(ctx context.Context, c *client.Client, s *Summar
 		return err
 	}
 	err = im.sorter.each(s.Vehicle, func(at schemas.Time, row *schemas.Chunk) error {
+		// The server would drop a repeat too, but has only a short memory for
+		// them, and would store and count the rest as late.
+		if rows++; known.ID != "" && (len(row.Movement) == 0 || fixes.has(at)) && (len(row.Status) == 0 || readings.has(at)) {
+			s.Known++
+			return nil
+		}
+		if known.Time != nil && at < *known.Time {
+			s.Behind++
+		}
 		if len(chunk.Movement)+len(chunk.Status) >= chunkPoints {
-			// Cutting within an instant would make the rest of it late.
-			if at == last {
-				chunk.Movement, chunk.Status = schemas.InOrder(chunk.Movement), schemas.InOrder(chunk.Status)
-			} else if err := send(client.Delivery{}); err != nil {
+			if err := send(client.Delivery{}); err != nil {
 				return err
 			}
 		}
-		if known.Time != nil && at <= *known.Time {
-			s.Behind++
-		}
 		chunk.Movement, chunk.Status = append(chunk.Movement, row.Movement...), append(chunk.Status, row.Status...)
-		rows, last = rows+1, at
-		return nil
+		return cmp.Or(fixes.err, readings.err)
 	})
-	if err != nil {
+	if err != nil || s.Known == s.Rows {
 		return err
 	}
 	chunk.Final = true
 	return send(client.Delivery{Wait: wait})
+}
+
+// times walks the times that the server has of one stream, fetching them only if asked.
+type times struct {
+	next func() (point, error, bool)
+	stop func()
+	at   schemas.Time
+	err  error
+}
+
+type point struct{ Time schemas.Time }
+
+func stored(ctx context.Context, c *client.Client, s *Summary, stream string) *times {
+	t, span := &times{}, url.Values{"from": {s.From.String()}, "to": {(s.To + 1).String()}}
+	t.next, t.stop = iter.Pull2(client.List[point](ctx, c, client.VehiclePath(s.Vehicle, stream), span))
+	return t
+}
+
+// has must be asked of times in order.
+func (t *times) has(at schemas.Time) bool {
+	for t.at < at && t.err == nil {
+		p, err, more := t.next()
+		if t.at, t.err = p.Time, err; !more {
+			t.at = math.MaxInt64
+		}
+	}
+	return t.at == at
 }

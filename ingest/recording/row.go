@@ -6,9 +6,11 @@ import (
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"milepost/schemas"
 )
 
-const maxNameBytes = 256
+const maxNameBytes = schemas.MaxDriverBytes
 
 var engineOn, engineOff = true, false
 

@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"math"
+	"net/http"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -22,11 +23,12 @@ func TestImportingRecordings(t *testing.T) {
 	blackbox := traces.Path(t, "blackbox-28-drives.csv")
 	u.contains(u.milepost("import", "--wait", blackbox), "23187 rows imported, 0 set aside")
 	state := func() []any {
-		return []any{list[schemas.Trip](u, "blackbox-28-drives", "trips"), list[schemas.FleetEvent](u, "blackbox-28-drives", "events"),
+		_, row, _ := u.call(http.MethodGet, "/v1/vehicles/blackbox-28-drives", "")
+		return []any{row, list[schemas.Trip](u, "blackbox-28-drives", "trips"), list[schemas.FleetEvent](u, "blackbox-28-drives", "events"),
 			list[schemas.FixJSON](u, "blackbox-28-drives", "positions")}
 	}
 	before := state()
-	if u.milepost("import", "--wait", blackbox); !reflect.DeepEqual(state(), before) {
+	if u.contains(u.milepost("import", "--wait", blackbox), "0 rows imported, 0 set aside, 23187 already there"); !reflect.DeepEqual(state(), before) {
 		t.Error("importing twice changed something")
 	}
 	month, km := u.trips("blackbox-28-drives")
@@ -105,7 +107,7 @@ func TestDeadLettersFromTheCommandLine(t *testing.T) {
 	letters := func(flags ...string) []schemas.DeadLetter {
 		return parse[[]schemas.DeadLetter](u, u.milepost(append([]string{"dlq", "list", "--json"}, flags...)...))
 	}
-	u.eventually(func() error { return expect(len(letters("--topic", "milepost.fleet.in", "--from", "1h")), 2) })
+	u.eventually(func() error { return expect(len(letters("--topic", "fleet.in", "--from", "1h")), 2) })
 	u.contains(u.milepost("dlq", "list"), "junk-1", "Confluent framing")
 	u.contains(strings.Join(strings.Fields(u.milepost("status")), " "), "fleet Stable 1 ", " 0 2 store Stable")
 

@@ -23,11 +23,17 @@ type Settings struct {
 	TripRest        time.Duration `default:"5m" help:"The shortest standstill that ends a trip when the engine's state is unknown."`
 	MovingSpeed     float64       `default:"5" help:"The least reported speed that counts as moving, in km/h."`
 	DriftRadius     float64       `default:"200" help:"Metres by which a parked vehicle's fixes may differ."`
+
+	// ForgetAfter is the silence after which nothing of a vehicle is kept. 0 is never.
+	ForgetAfter time.Duration `kong:"-"`
 }
 
 // minGap is the shortest hole in a recording that ends a trip. It keeps a short
 // silence timeout from splitting the trips of a tracker that reports seldom.
 const minGap = 5 * time.Minute
+
+// chunkSpan is the longest that a tracker is expected to fill a chunk for.
+const chunkSpan = 2 * schemas.Minute
 
 // The counters, in the order of Counters.
 const (
@@ -72,8 +78,8 @@ var vehicleStates = schemas.Bind[vehicle]("vehicle-state")
 
 type processor struct {
 	trip.Detector
-	desk    *checkin.Desk
-	silence schemas.Time
+	desk            *checkin.Desk
+	silence, forget schemas.Time
 
 	// What the current step works on.
 	c       *step.Context
@@ -83,7 +89,7 @@ type processor struct {
 
 // New returns the processor for one partition.
 func New(s Settings) step.Processor {
-	p := &processor{silence: schemas.Span(s.SilenceTimeout)}
+	p := &processor{silence: schemas.Span(s.SilenceTimeout), forget: schemas.Span(s.ForgetAfter)}
 	p.Detector = trip.Detector{State: &p.vehicle.Detector, Rules: trip.Rules{
 		MinDistanceM: s.TripMinDistance, MovingKPH: s.MovingSpeed, DriftM: s.DriftRadius,
 		Pause: schemas.Span(s.TripPause), Rest: schemas.Span(s.TripRest),
@@ -146,16 +152,24 @@ func (p *processor) step(c *step.Context, change func(*vehicle)) error {
 	if at := p.quietAt(); p.Run.Start.Time != 0 && (at > c.Now || v.Desk.WaitingBytes == 0) {
 		c.WakeBy(at)
 	}
+	if p.forget != 0 && p.Run.Start.Time == 0 && v.Desk.WaitingBytes == 0 {
+		if c.Now >= v.HeardAt+p.forget {
+			c.Forget()
+			return nil
+		}
+		c.WakeBy(v.HeardAt + p.forget)
+	}
 	step.Save(c, vehicleStates, v)
 	return nil
 }
 
 // quietAt is when, with nothing more heard, the open trip is over. Once the
-// engine is off only a restart within the pause could carry it on.
+// engine is off only a restart within the pause could carry it on, in a chunk
+// that has yet to fill and may then be delayed.
 func (p *processor) quietAt() schemas.Time {
 	wait := p.silence
 	if p.Run.OffAt != 0 {
-		wait = min(wait, p.Rules.Pause+p.desk.Expiry)
+		wait = min(wait, p.Rules.Pause+chunkSpan+p.desk.Expiry)
 	}
 	return p.vehicle.HeardAt + wait
 }

@@ -99,6 +99,23 @@ func TestSimulatedDrivesAreFound(t *testing.T) {
 	})
 }
 
+func TestASilentVehicleIsForgotten(t *testing.T) {
+	r := newRig(t)
+	r.send(&schemas.Chunk{Movement: []schemas.Fix{fix(day, 0, 0, 0)}})
+	for _, kept := range []bool{true, false} {
+		r.wait(settings.ForgetAfter * 2 / 3)
+		changes := 0
+		r.machine.Drain(step.Log, func(c step.Change) {
+			if changes++; (c.Value != nil) != kept {
+				t.Errorf("at %s: %+v", r.machine.Clock(), c)
+			}
+		})
+		if changes != 1 {
+			t.Errorf("%d changes", changes)
+		}
+	}
+}
+
 func TestWaitingDataIsBounded(t *testing.T) {
 	r := newRig(t)
 	const chunks = 3000 // 100 hours, with the first chunk missing for ever

@@ -14,7 +14,7 @@ import (
 var (
 	settings = fleet.Settings{
 		CheckInExpiry: 150 * time.Second, SilenceTimeout: 10 * time.Minute,
-		TripMinDistance: 50, TripPause: time.Minute, TripRest: 5 * time.Minute, MovingSpeed: 5, DriftRadius: 200,
+		TripMinDistance: 50, TripPause: time.Minute, TripRest: 5 * time.Minute, MovingSpeed: 5, DriftRadius: 200, ForgetAfter: 1000 * time.Hour,
 	}
 	// day is when the scenarios' points are from, and logStart when they arrive.
 	day      = schemas.At(time.Date(2026, 3, 2, 0, 0, 0, 0, time.UTC))

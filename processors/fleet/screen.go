@@ -27,9 +27,9 @@ func (r Reason) String() string {
 }
 
 const (
-	// MaxClockLead is how far ahead a tracker's clock may be. A point that got
-	// past it would make all that follow it late.
-	MaxClockLead = schemas.Hour
+	// MaxClockLead is how far ahead a tracker's clock may be. A stray point
+	// that gets in makes those after it late for as long as it leads.
+	MaxClockLead = 5 * schemas.Minute
 	// earliest is 2000-01-01. Receivers without a fix report 1970 or 1980.
 	earliest schemas.Time = 946_684_800_000
 

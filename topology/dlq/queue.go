@@ -44,6 +44,9 @@ func (q *Queue) List(ctx context.Context, f Filter) iter.Seq2[*schemas.DeadLette
 	}
 	first, end := max(f.StartID, firstID(from)), firstID(to)
 	cause := strings.ToLower(f.Error)
+	if topic := q.Origin(f.Topic); topic != nil {
+		f.Topic = topic.Name // which may have been given without its prefix
+	}
 	return func(yield func(*schemas.DeadLetter, error) bool) {
 		for day := from.Midnight(); day < to; day += schemas.Day {
 			for l, err := range store.DeadLetters.Scan(ctx, q.Store, store.Range{Partition: []any{day}, From: []any{first}, To: []any{end}}) {

@@ -179,6 +179,17 @@ func TestOffsetsCommittedAfterATornEntryAreKept(t *testing.T) {
 	}
 }
 
+func TestPlainProducersAreNotRememberedForEver(t *testing.T) {
+	r := start(t, testConfig(t.TempDir()))
+	r.produce(r.client(), "events", "once")
+	dir := r.crash()
+	before, _ := os.ReadFile(filepath.Join(dir, "pids.log"))
+	r.must(repair(dir))
+	if after, err := os.ReadFile(filepath.Join(dir, "pids.log")); err != nil || len(before) == 0 || len(after) > 0 {
+		t.Fatalf("%q became %q, %v", before, after, err)
+	}
+}
+
 // kfake's own recovery holds a whole partition in memory, and takes the
 // snapshot's word for nothing. So a start offset that only the snapshot has
 // shows which of the two ran.

@@ -1,10 +1,11 @@
 package embedded
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"hash/crc32"
 	"io/fs"
 	"log/slog"
@@ -24,7 +25,7 @@ import (
 func repair(dir string) error {
 	// Without their saved sessions, groups do not wait for members that are gone.
 	err := errors.Join(remove(dir, loginsFile, "session_state.json"),
-		cutTornEntries(filepath.Join(dir, "groups.log")), cutTornEntries(filepath.Join(dir, "pids.log")))
+		tidyLog(filepath.Join(dir, "groups.log")), tidyLog(filepath.Join(dir, "pids.log")))
 	if err != nil {
 		return err
 	}
@@ -106,25 +107,33 @@ func (p *partition) writeSnapshot() error {
 	return os.WriteFile(filepath.Join(p.dir, "snapshot.json"), snapshot, 0o600)
 }
 
-// cutTornEntries drops a half-written entry from the end of one of kfake's own
-// logs. kfake stops reading at it but appends after it, losing all that follows.
-func cutTornEntries(path string) error {
+// tidyLog drops two things from one of kfake's own logs. One is a half-written
+// last entry: kfake stops reading there but appends after it, losing all that
+// follows. The other is producers without transactions, which it would keep for
+// ever, and learns of again from their next batch.
+func tidyLog(path string) error {
 	raw, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	rest := raw
-	for len(rest) > 8 { // length, checksum, entry
+	var kept []byte
+	for rest := raw; len(rest) > 8; { // length, checksum, entry
 		end := 8 + int(binary.LittleEndian.Uint32(rest))
 		if end == 8 || end > len(rest) || crc32.Checksum(rest[8:end], castagnoli) != binary.LittleEndian.Uint32(rest[4:]) {
 			break
 		}
+		if entry := rest[:end]; !bytes.Contains(entry, []byte(`"type":"init"`)) || bytes.Contains(entry, []byte(`"txid":`)) {
+			kept = append(kept, entry...)
+		}
 		rest = rest[end:]
 	}
-	if err := os.Truncate(path, int64(len(raw)-len(rest))); err != nil {
-		return fmt.Errorf("cutting a torn entry: %w", err)
+	if len(kept) == len(raw) {
+		return nil
 	}
-	return nil
+	if err := cmp.Or(os.WriteFile(path+".tmp", kept, 0o600), syncPath(path+".tmp")); err != nil {
+		return err
+	}
+	return os.Rename(path+".tmp", path)
 }

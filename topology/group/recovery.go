@@ -1,6 +1,7 @@
 package group
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -96,6 +97,31 @@ func (t *task) resume() error {
 	}
 	t.next, t.checkpointed = at.Next, time.Now()
 	t.machine = step.NewMachine(withMarks{s.Processor(), schemas.Span(s.DeadLetters.Retention)}, t.table, at.Clock)
+	return nil
+}
+
+// findInput moves the task's position if the input log has lost records at
+// either end. Every record that has been applied is no later than the clock, so
+// a later one has not been, whatever offset it now has.
+func (t *task) findInput() error {
+	s, topic := t.s, t.s.Input.Name
+	starts, err := s.Cluster.Admin.ListStartOffsets(s.ctx, topic)
+	unapplied, laterErr := s.Cluster.Admin.ListOffsetsAfterMilli(s.ctx, int64(t.machine.Clock())+1, topic)
+	start, later := starts[topic][t.partition], unapplied[topic][t.partition]
+	if err := cmp.Or(err, laterErr, start.Err, later.Err); err != nil {
+		return err
+	}
+	log := slog.With("topic", topic, "partition", t.partition, "position", t.next)
+	if later.Offset >= 0 && later.Offset < t.next {
+		log.Error("the input log has lost its last records, which had been processed; going on from its new ones", "from", later.Offset)
+		t.next = later.Offset
+	}
+	if start.Offset > t.next {
+		if t.next > 0 {
+			log.Error("input passed its retention before it was processed", "to", start.Offset)
+		}
+		t.next = start.Offset
+	}
 	return nil
 }
 

@@ -1,6 +1,7 @@
 package group
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/IBM/sarama"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"golang.org/x/sync/errgroup"
 
 	"milepost/schemas"
 	"milepost/topology/kafka"
@@ -64,6 +66,9 @@ func (s *session) start(handler sarama.ConsumerGroupHandler, fail func(error)) {
 func (s *session) run(handler sarama.ConsumerGroupHandler) error {
 	s.producer.fenceDeparted(s.ctx)
 	var workers sync.WaitGroup
+	if err := s.checkTopics(); err != nil && s.ctx.Err() == nil {
+		return err
+	}
 	err := handler.Setup(s) // recovers the tables
 	if err == nil && s.ctx.Err() == nil {
 		err = s.resume()
@@ -108,22 +113,36 @@ func (s *session) report(processing bool) {
 	}
 }
 
-// resume starts each task from its recovered table.
-func (s *session) resume() error {
-	starts, err := s.Cluster.Admin.ListStartOffsets(s.ctx, s.Input.Name)
-	if err != nil {
+// checkTopics notices a topic that was deleted and made again while running.
+func (s *session) checkTopics() error {
+	found, err := s.Cluster.Admin.ListTopics(s.ctx, s.Input.Name, s.Table.Name)
+	if err := cmp.Or(err, found.Error()); err != nil {
 		return err
 	}
-	for partition, t := range s.tasks {
-		if err := t.resume(); err != nil {
-			return fmt.Errorf("%s/%d: %w", s.Input.Name, partition, err)
-		}
-		if start, ok := starts.Lookup(s.Input.Name, partition); ok && t.next > 0 && start.Offset > t.next {
-			slog.Error("input passed its retention before it was processed",
-				"topic", s.Input.Name, "partition", partition, "from", t.next, "to", start.Offset)
+	for _, topic := range []*kafka.Topic{s.Input, s.Table} {
+		if found[topic.Name].ID != topic.ID {
+			return fmt.Errorf("%w: %s was deleted and made again", errUnrecoverable, topic.Name)
 		}
 	}
 	return nil
+}
+
+// resume starts each task from its recovered table.
+func (s *session) resume() error {
+	var tasks errgroup.Group
+	for partition, t := range s.tasks {
+		tasks.Go(func() error {
+			err := t.resume()
+			if err == nil {
+				err = t.findInput()
+			}
+			if err != nil {
+				return fmt.Errorf("%s/%d: %w", s.Input.Name, partition, err)
+			}
+			return nil
+		})
+	}
+	return tasks.Wait()
 }
 
 // fetch hands each partition its records. Goka spends a few microseconds on a
@@ -135,7 +154,7 @@ func (s *session) fetch() error {
 	}
 	client, err := s.Cluster.NewClient(
 		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{s.Input.Name: from}),
-		kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()),
+		kgo.ConsumeResetOffset(kgo.NoResetOffset()), // the next session finds its place again
 		kgo.KeepControlRecords(), // or the position would stop short of a marker, and show as lag
 	)
 	if err != nil {

@@ -87,10 +87,10 @@ func (t *task) process(records []*kgo.Record) error {
 		if r.Offset < t.next {
 			continue
 		}
+		if err := t.fireTimers(r); err != nil {
+			return err
+		}
 		if !r.Attrs.IsControl() {
-			if err := t.fireTimers(r); err != nil {
-				return err
-			}
 			if err := t.apply(r); err != nil {
 				return err
 			}

@@ -22,7 +22,8 @@ const MaxWaitingBytes = 2 << 20
 
 // State is what a Desk carries from one step to the next.
 type State struct {
-	// Released is the time through which points have checked out.
+	// Released is the time through which points have checked out. One stream
+	// may still add a point at that instant, since it is not earlier.
 	Released     schemas.Time `avro:"released"`
 	WaitingBytes int64        `avro:"waiting_bytes"`
 	Movement     stream       `avro:"movement"`
@@ -32,16 +33,9 @@ type State struct {
 type stream struct {
 	// Through is the time up to which nothing is missing.
 	Through schemas.Time `avro:"through"`
-	// Linked is the latest previous_end that follows on. It is past Through
-	// when the last chunk also held later points of the other stream.
-	Linked schemas.Time `avro:"linked"`
 	// Newest is the latest time that has checked in.
 	Newest schemas.Time `avro:"newest"`
 	Seen   seen         `avro:"seen"`
-}
-
-func (s *stream) reach(through, linked schemas.Time) {
-	s.Through, s.Linked = max(s.Through, through), max(s.Linked, linked)
 }
 
 // Receiver is told what becomes of points.
@@ -75,6 +69,7 @@ type Desk struct {
 	movement lane[schemas.Fix]
 	status   lane[schemas.Reading]
 	packed   []byte
+	tied     bool // a point has checked in at the very time that is Released
 }
 
 // NewDesk returns a desk that works on whatever state holds when it is called.
@@ -96,8 +91,8 @@ func (d *Desk) CheckIn(c *step.Context, chunk *schemas.Chunk, ends Ends) (duplic
 	duplicates = d.movement.checkIn(chunk.Movement) + d.status.checkIn(chunk.Status)
 	end := max(ends.Movement, ends.Status)
 	if chunk.Linked {
-		d.movement.link(chunk.PreviousEnd, ends.Movement, end)
-		d.status.link(chunk.PreviousEnd, ends.Status, end)
+		d.movement.link(chunk.PreviousEnd, ends.Movement)
+		d.status.link(chunk.PreviousEnd, ends.Status)
 	}
 	// A mark from before what has checked out ends nothing: the vehicle went on.
 	if chunk.Final && end >= d.Released {
@@ -141,8 +136,7 @@ func (d *Desk) Expire(c *step.Context) (expired int) {
 
 // giveUpTo stops waiting for anything up to t.
 func (d *Desk) giveUpTo(t schemas.Time) {
-	d.Movement.reach(t, t)
-	d.Status.reach(t, t)
+	d.Movement.Through, d.Status.Through = max(d.Movement.Through, t), max(d.Status.Through, t)
 }
 
 // earliest returns the time through which checking out frees an entry.
@@ -173,9 +167,10 @@ func (d *Desk) checkOut() {
 }
 
 func (d *Desk) release(through schemas.Time) {
-	if through <= d.Released {
+	if through <= d.Released && !d.tied {
 		return
 	}
+	d.tied = false
 	fixes, readings := d.movement.take(through), d.status.take(through)
 	d.Released = through
 	next := 0

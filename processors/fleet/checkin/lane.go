@@ -31,7 +31,8 @@ func (l *lane[P]) checkIn(points []P) (duplicates int) {
 		}
 		points = fresh
 	}
-	late := schemas.CountThrough(points, released)
+	late := schemas.CountThrough(points, released-1)
+	l.desk.tied = l.desk.tied || holds(points, released)
 	l.keep(points[:late], true)
 	l.keep(points[late:], false)
 	return sent - len(points)
@@ -85,7 +86,7 @@ func (l *lane[P]) take(t schemas.Time) []P {
 		}
 	}
 	points := schemas.InOrder(l.points)
-	points = points[schemas.CountThrough(points, l.desk.Released):schemas.CountThrough(points, t)]
+	points = points[schemas.CountThrough(points, l.Seen.last()):schemas.CountThrough(points, t)]
 	for i := range points {
 		l.Seen.add(schemas.TimeOf(&points[i]))
 	}
@@ -100,24 +101,24 @@ func (l *lane[P]) unpack(run entry) {
 	}
 }
 
-// link notes that the stream has nothing between previousEnd and this chunk.
-// last is the chunk's last time in this stream, and end its last in either.
-func (l *lane[P]) link(previousEnd, last, end schemas.Time) {
+// link notes that the stream has nothing between previousEnd and a chunk that
+// runs to last.
+func (l *lane[P]) link(previousEnd, last schemas.Time) {
 	switch {
 	case last <= l.Through:
-	case previousEnd <= l.Linked:
-		l.reach(last, end)
+	case previousEnd <= l.Through:
+		l.Through = last
 	case previousEnd < last: // any other hint is nonsense, and could wait for ever
-		l.desk.wait(entry{kind: l.links, from: previousEnd, last: last, body: appendTime(nil, end)})
+		l.desk.wait(entry{kind: l.links, from: previousEnd, last: last})
 	}
 }
 
 func (l *lane[P]) followLinks() {
 	for key, link := range queue(l.desk.c, l.links, 0) {
-		if link.from > l.Linked {
+		if link.from > l.Through {
 			break
 		}
-		l.reach(link.last, timeAt(link.body))
+		l.Through = max(l.Through, link.last)
 		l.desk.remove(key, link)
 	}
 }

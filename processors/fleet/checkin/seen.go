@@ -41,6 +41,15 @@ func (s *seen) add(t schemas.Time) {
 	*s = append(*s, beat{First: t, Count: 1})
 }
 
+// last returns the latest time, or 0.
+func (s seen) last() schemas.Time {
+	if len(s) == 0 {
+		return 0
+	}
+	b := s[len(s)-1]
+	return b.First + (b.Count-1)*b.Step
+}
+
 func (s seen) has(t schemas.Time) bool {
 	i, exact := slices.BinarySearchFunc(s, t, func(b beat, t schemas.Time) int { return cmp.Compare(b.First, t) })
 	if exact || i == 0 {
