@@ -20,12 +20,6 @@ const (
 	fetchOnly    = "fetch-only"
 )
 
-// entrant is a contestant, and the tuning that applies if it is Kafka Streams.
-type entrant struct {
-	name   string
-	tuning tuning
-}
-
 // build compiles the chosen contestants.
 func (b *bench) build(ctx context.Context) error {
 	root, err := exec.CommandContext(ctx, "go", "list", "-m", "-f", "{{.Dir}}", "milepost").Output()
@@ -57,23 +51,23 @@ func (b *bench) build(ctx context.Context) error {
 }
 
 // command returns the command line of a run.
-func (b *bench) command(r *run) ([]string, error) {
-	data, partitions := "--data="+filepath.Join(r.dir, "data"), "--partitions="+strconv.Itoa(partitions)
+func (b *bench) command(r *run) (program, flags []string, err error) {
+	data, partitions := "--data="+r.dir, "--partitions="+strconv.Itoa(partitions)
 	consumer := []string{"--kafka=" + b.broker, "--group=" + r.group, "--input=" + r.input.topic()}
 	job := slices.Concat(consumer, []string{data, "--events=" + r.input.events(), "--compression=" + b.Compression})
 	switch r.name {
 	case kafkaStreams:
-		return slices.Concat(b.java(r.tuning), job, r.tuning.flags()), nil
+		return b.java(r.tuning), append(job, r.tuning.flags()...), nil
 	case goka:
-		return slices.Concat([]string{filepath.Join(b.dir, goka), partitions}, job), nil
+		return []string{filepath.Join(b.dir, goka)}, append(job, partitions), nil
 	case fetchOnly:
-		return slices.Concat([]string{filepath.Join(b.dir, fetchOnly)}, consumer), nil
+		return []string{filepath.Join(b.dir, fetchOnly)}, consumer, nil
 	}
 	http, err := servers.FreeAddr()
-	return slices.Concat([]string{
-		b.Binary, "serve", data, partitions, "--http=" + http, "--kafka=" + b.broker, "--roles=processor", "--no-effects",
+	return []string{b.Binary, "serve"}, append([]string{
+		data, partitions, "--http=" + http, "--kafka=" + b.broker, "--roles=processor", "--no-effects",
 		"--topic-prefix=" + r.input.prefix, "--kafka-compression=" + b.Compression,
-	}, b.MilepostFlag), err
+	}, b.MilepostFlag...), err
 }
 
 // java returns the command that starts Kafka Streams. The first run, which is
@@ -86,7 +80,8 @@ func (b *bench) java(t tuning) []string {
 	}
 	return slices.Concat([]string{
 		"java", archive, "-XX:+Use" + t["gc"] + "GC", "-Xms" + t["heap-mb"] + "m", "-Xmx" + t["heap-mb"] + "m",
-		"-XX:+ExitOnOutOfMemoryError", "-XX:-UsePerfData", "-XX:+UseTransparentHugePages",
+		"-XX:NewRatio=" + t["old-to-young"], "-XX:+ExitOnOutOfMemoryError", "-XX:-UsePerfData", "-XX:+UseTransparentHugePages",
+		"-XX:TrimNativeHeapInterval=2000", // gives back what the JIT and earlier runs have freed
 		"-Djava.library.path=" + filepath.Join(target, "lib"), "-Djava.io.tmpdir=" + b.dir,
 		"-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
 	}, b.JavaFlag, []string{"-jar", filepath.Join(target, "peer.jar")})

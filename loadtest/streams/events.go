@@ -19,6 +19,13 @@ import (
 // events is an output topic, by vehicle.
 type events map[string][]schemas.FleetEvent
 
+func (all events) add(record []byte) error {
+	var e schemas.FleetEvent
+	err := schemas.FleetEvents.Decode(record, &e)
+	all[e.Vehicle] = append(all[e.Vehicle], e)
+	return err
+}
+
 // audit checks a run's committed output against what the fleet really did. If
 // the run did not take the whole input, missing events are no fault.
 func (b *bench) audit(ctx context.Context, r *run, fleet sim.Fleet, whole bool) (events, error) {
@@ -54,11 +61,9 @@ func (b *bench) published(ctx context.Context, topic string) (events, error) {
 			return nil, err
 		}
 		for _, record := range records {
-			var e schemas.FleetEvent
-			if err := schemas.FleetEvents.Decode(record.Value, &e); err != nil {
+			if err := all.add(record.Value); err != nil {
 				return nil, err
 			}
-			all[string(record.Key)] = append(all[string(record.Key)], e)
 		}
 	}
 	return all, nil
@@ -66,15 +71,15 @@ func (b *bench) published(ctx context.Context, topic string) (events, error) {
 
 // match checks that the events are the reference's, or unless whole, the first
 // of them. With no reference there is nothing to check.
-func (got events) match(reference events, whole bool) error {
-	if whole && reference != nil && len(got) != len(reference) {
-		return fmt.Errorf("%d vehicles have events, and %d do in Milepost", len(got), len(reference))
+func (all events) match(reference events, whole bool) error {
+	if whole && reference != nil && len(all) != len(reference) {
+		return fmt.Errorf("%d vehicles have events, and %d do in Milepost", len(all), len(reference))
 	}
 	for vehicle, want := range reference {
-		if n := len(got[vehicle]); n > len(want) || whole && n < len(want) {
+		if n := len(all[vehicle]); n > len(want) || whole && n < len(want) {
 			return fmt.Errorf("%s has %d events, and %d in Milepost", vehicle, n, len(want))
 		}
-		for i, e := range got[vehicle] {
+		for i, e := range all[vehicle] {
 			if !alike(e, want[i]) {
 				both, _ := json.Marshal([]schemas.FleetEvent{e, want[i]})
 				return fmt.Errorf("its event differs from Milepost's: %s", both)

@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log"
 	"slices"
-	"syscall"
 	"time"
 
 	"milepost/loadtest/sim"
@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// Traffic ramps up to its rate while the JIT warms, so that a cold start leaves no backlog.
-	rampFor, settleFor, measureFor = 10 * time.Second, 4 * time.Second, 8 * time.Second
+	// Traffic ramps up to its rate, so that a cold start leaves no backlog.
+	rampFor, settleFor, measureFor = 3 * time.Second, 3 * time.Second, 8 * time.Second
 	// sendEvery is how often a batch of traffic goes out, with one probe behind it.
 	sendEvery = 5 * time.Millisecond
 
@@ -25,7 +25,7 @@ const (
 
 // latency measures from when a probe was due to be sent until its event could
 // be read, while the small workload arrives at a steady rate.
-func (b *bench) latency(ctx context.Context, e entrant) (got figures, err error) {
+func (b *bench) latency(ctx context.Context, e *entrant) (got figures, err error) {
 	if err := b.chooseRate(); err != nil {
 		return nil, err
 	}
@@ -53,6 +53,9 @@ func (b *bench) latency(ctx context.Context, e entrant) (got figures, err error)
 			return err
 		}
 		got = figures{latencyP50: quantile(waits, 0.5), latencyP99: quantile(waits, 0.99)}
+		if half := len(waits) / 2; quantile(waits[half:], 0.5) > 100+1.25*quantile(waits[:half], 0.5) {
+			log.Printf("WARNING: %s is falling behind at this rate, so its latency is only the length of a queue", e.name)
+		}
 		if in.ends, err = b.endOffsets(ctx, in.topic()); err != nil {
 			return err
 		}
@@ -62,7 +65,9 @@ func (b *bench) latency(ctx context.Context, e entrant) (got figures, err error)
 		if _, err := b.follow(ctx, r); err != nil {
 			return err
 		}
-		r.end(syscall.SIGTERM)
+		if err := r.stop(); err != nil {
+			return err
+		}
 		_, err = b.audit(ctx, r, fleet, true)
 		return err
 	})
@@ -91,7 +96,7 @@ func (p *prober) underTraffic(ctx context.Context, traffic [][2][]byte, recordsP
 	started, sent := time.Now(), make(chan error, 1)
 	due := func(send int) time.Time { return started.Add(time.Duration(send) * sendEvery) }
 	go func() {
-		next, owed := 0, 0.0
+		next, owed, lateness := 0, 0.0, time.Duration(0)
 		for send := 0; next < len(traffic) || send < allSends; send++ {
 			if !kafka.Sleep(ctx, time.Until(due(send))) {
 				break
@@ -103,7 +108,11 @@ func (p *prober) underTraffic(ctx context.Context, traffic [][2][]byte, recordsP
 			if send < allSends {
 				p.probe(ctx, probeVehicles+send)
 			}
+			if send >= warmSends {
+				lateness = max(lateness, time.Since(due(send)))
+			}
 		}
+		log.Printf("the sender was at most %s late", lateness.Round(time.Millisecond))
 		sent <- p.Flush(ctx)
 	}()
 	err = p.await(ctx, allSends, func(n int, at time.Time) {

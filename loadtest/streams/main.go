@@ -30,6 +30,7 @@ type options struct {
 	Scale       float64       `default:"1" help:"Multiplies the workloads' vehicles, or the hot key's time."`
 	Compression string        `default:"snappy" enum:"none,snappy,lz4,zstd" help:"Of the input and all output: one of ${enum}."`
 	Rate        float64       `help:"Points a second for latency. By default, half of the top rate of Kafka Streams on small."`
+	WarmUps     int           `default:"6" help:"The most unmeasured runs that the JVM gets in each trial. They end sooner if its JIT falls quiet."`
 	GokaLimit   time.Duration `default:"8s" help:"Cuts Goka's backlogs short, and leaves it out of latency and recovery. 0 does neither."`
 
 	Binary       string            `type:"existingfile" help:"A Milepost to use instead of building one."`
@@ -101,39 +102,50 @@ type trial struct {
 	// goal is the measure that a sweep makes the best of.
 	goal    measure
 	entered []string
-	run     func(context.Context, entrant) (figures, error)
+	// warm is false if the trial is about starting cold.
+	warm bool
+	run  func(context.Context, *entrant) (figures, error)
 }
 
 func (b *bench) trials() (trials []trial) {
 	if slices.Contains(b.Measures, "throughput") {
 		for _, name := range b.Workloads {
 			backlog := &backlog{bench: b, name: name, fleet: b.workload(name)}
-			trials = append(trials, trial{name, points(name), b.Contestants, backlog.drain})
+			trials = append(trials, trial{name, points(name), b.Contestants, true, backlog.drain})
 		}
 	}
 	answering := slices.DeleteFunc(slices.Clone(b.Contestants), func(c string) bool { return c == fetchOnly || c == goka && b.GokaLimit > 0 })
 	if slices.Contains(b.Measures, "latency") {
-		trials = append(trials, trial{"latency", latencyP99, answering, b.latency})
+		trials = append(trials, trial{"latency", latencyP99, answering, true, b.latency})
 	}
 	if slices.Contains(b.Measures, "recovery") {
-		trials = append(trials, trial{"recovery", recoveryTime, answering, b.recovery})
+		trials = append(trials, trial{"recovery", recoveryTime, answering, false, b.recovery})
 	}
 	return trials
 }
 
 // compare lets the contestants take turns, so that a noisy spell hits them all.
 func (b *bench) compare(ctx context.Context, t trial) error {
-	if slices.Contains(t.entered, kafkaStreams) {
-		fmt.Printf("%s runs %s with %s\n", kafkaStreams, t.name, b.tuning(t.name))
+	var entrants []*entrant
+	for _, name := range t.entered {
+		if name == kafkaStreams {
+			fmt.Printf("%s runs %s with %s\n", name, t.name, b.tuning(t.name))
+		}
+		e, err := b.newEntrant(ctx, t, name, b.tuning(t.name))
+		if err != nil {
+			return err
+		}
+		defer e.close()
+		entrants = append(entrants, e)
 	}
 	for round := range b.Rounds {
-		for _, name := range t.entered {
-			got, err := t.run(ctx, entrant{name, b.tuning(t.name)})
+		for _, e := range entrants {
+			got, err := t.run(ctx, e)
 			if err != nil {
-				return fmt.Errorf("%s: %w", name, err)
+				return fmt.Errorf("%s: %w", e.name, err)
 			}
-			log.Printf("round %d, %s: %s", round+1, name, got)
-			b.results.add(name, got)
+			log.Printf("round %d, %s: %s", round+1, e.name, got)
+			b.results.add(e.name, got)
 		}
 	}
 	return nil

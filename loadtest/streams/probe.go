@@ -27,7 +27,8 @@ type prober struct {
 }
 
 func (b *bench) newProber(r *run) (*prober, error) {
-	client, err := b.newClient(kgo.DefaultProduceTopic(r.input.topic()), kgo.ProducerLinger(0), kgo.ConsumeTopics(r.input.events()))
+	client, err := b.newClient(kgo.DefaultProduceTopic(r.input.topic()), kgo.ConsumeTopics(r.input.events()),
+		kgo.ProducerLinger(time.Millisecond)) // so that a burst goes as one request
 	return &prober{Client: client, run: r}, err
 }
 

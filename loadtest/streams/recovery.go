@@ -2,14 +2,13 @@ package main
 
 import (
 	"context"
-	"syscall"
 	"time"
 )
 
 // recovery kills a contestant the moment that it has committed a million keys,
 // starts it again on the same disk, and measures from the kill to the first
 // event of a probe sent after it.
-func (b *bench) recovery(ctx context.Context, e entrant) (got figures, err error) {
+func (b *bench) recovery(ctx context.Context, e *entrant) (got figures, err error) {
 	// The input is its own, since probes are added to it.
 	fill := &backlog{bench: b, fleet: b.workload("million-keys")}
 	err = fill.work(ctx, e, func(ctx context.Context, r *run, _ []sample) error {
@@ -23,8 +22,8 @@ func (b *bench) recovery(ctx context.Context, e entrant) (got figures, err error
 			return err
 		}
 		killed := time.Now()
-		r.end(syscall.SIGKILL)
-		if err := r.start(); err != nil {
+		r.close()
+		if err := r.start(ctx); err != nil {
 			return err
 		}
 		first, err := p.roundTrip(ctx, 1)

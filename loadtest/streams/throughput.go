@@ -5,16 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"syscall"
 	"time"
 
 	"milepost/loadtest/sim"
 	"milepost/topology/kafka"
 )
 
-// The steady part of a backlog, as shares of it. Before it the JIT is warming
-// up; after it partitions run dry, and the last commit waits for its interval.
-const steadyFrom, steadyTo = 0.35, 0.95
+// The steady part of a backlog, as shares of it. Before it caches and heaps are
+// filling; after it partitions run dry, and the last commit waits for its interval.
+const steadyFrom, steadyTo = 0.25, 0.95
 
 // backlog is a workload that waits in a topic before the contestant starts.
 type backlog struct {
@@ -27,7 +26,7 @@ type backlog struct {
 }
 
 // drain measures rate, CPU and memory.
-func (l *backlog) drain(ctx context.Context, e entrant) (got figures, err error) {
+func (l *backlog) drain(ctx context.Context, e *entrant) (got figures, err error) {
 	err = l.work(ctx, e, func(_ context.Context, r *run, progress []sample) error {
 		steady := steadyPart(progress)
 		if len(steady) < 2 {
@@ -48,7 +47,7 @@ func (l *backlog) drain(ctx context.Context, e entrant) (got figures, err error)
 
 // work has a contestant take the backlog, calls done while it is still
 // running, and then stops and audits it.
-func (l *backlog) work(ctx context.Context, e entrant, done func(context.Context, *run, []sample) error) (err error) {
+func (l *backlog) work(ctx context.Context, e *entrant, done func(context.Context, *run, []sample) error) (err error) {
 	if l.input == nil || time.Since(l.input.created) > freshFor {
 		if l.input, err = l.load(ctx, l.fleet); err != nil {
 			return err
@@ -62,8 +61,8 @@ func (l *backlog) work(ctx context.Context, e entrant, done func(context.Context
 		if err != nil {
 			return err
 		}
-		if r.end(syscall.SIGTERM); e.name == fetchOnly {
-			return nil
+		if err := r.stop(); err != nil || e.name == fetchOnly {
+			return err
 		}
 		whole := progress[len(progress)-1].records == l.input.records
 		published, err := l.audit(ctx, r, l.fleet, whole)
@@ -82,7 +81,7 @@ func (l *backlog) work(ctx context.Context, e entrant, done func(context.Context
 func (b *bench) rehearse(ctx context.Context) error {
 	l := &backlog{bench: b, fleet: onBadNetwork(sim.Fleet{Vehicles: 100, ChunkPoints: 10, Duration: time.Hour})}
 	for _, name := range b.Contestants {
-		if err := l.work(ctx, entrant{name, b.tuning("recovery")}, func(context.Context, *run, []sample) error { return nil }); err != nil {
+		if err := l.work(ctx, &entrant{name: name, tuning: b.tuning("recovery")}, func(context.Context, *run, []sample) error { return nil }); err != nil {
 			return fmt.Errorf("rehearsing %s: %w", name, err)
 		}
 	}

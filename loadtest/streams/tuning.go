@@ -23,18 +23,19 @@ var tunables = []struct{ name, choices string }{
 	{"poll-records", "500 2000 10000"},
 	{"memtable-mb", "2 16 64"},
 	{"decoder", "direct generated"},
-	{"gc", "Parallel Serial G1"},
+	{"gc", "Parallel Serial G1 Shenandoah"},
+	{"old-to-young", "1 2 5"},
 	{"heap-mb", "2048 1024 768 512 384 256 192 128 96 64"},
 }
 
-// best is what --sweep found for each trial, in the order of tunables.
+// best is the best known for each trial, in the order of tunables. --sweep searches on from here.
 var best = map[string]string{
-	"large":        "hash    0  2 500  100 2000 16 direct Parallel 256",
-	"small":        "hash    0  2 500  100 2000 16 direct Parallel 256",
-	"million-keys": "hash    0  2 500  100 2000 16 direct Parallel 768",
-	"hot-key":      "hash    8  1 500  100 2000 16 direct Parallel 128",
-	"latency":      "hash    0  1 10   5   500  16 direct Parallel 256",
-	"recovery":     "rocksdb 0  2 100  5   2000 2  direct Parallel 256",
+	"large":        "hash    64 2 500 100 2000 16 direct Parallel 1 256",
+	"small":        "hash    0  2 500 100 2000 16 direct Parallel 1 256",
+	"million-keys": "hash    0  2 500 100 2000 16 direct Parallel 1 1024",
+	"hot-key":      "hash    8  1 500 100 2000 16 direct Parallel 1 96",
+	"latency":      "hash    0  2 50  5   2000 16 direct Parallel 1 512",
+	"recovery":     "rocksdb 0  2 100 5   2000 2  direct Parallel 1 256",
 }
 
 func (b *bench) tuning(trial string) tuning {
@@ -96,9 +97,14 @@ func (b *bench) sweep(ctx context.Context, t trial) error {
 
 // cost is lower for a better tuning.
 func (b *bench) cost(ctx context.Context, t trial, tried tuning) (float64, error) {
+	e, err := b.newEntrant(ctx, t, kafkaStreams, tried)
+	if err != nil {
+		return 0, err
+	}
+	defer e.close()
 	var values []float64
 	for range b.Rounds {
-		got, err := t.run(ctx, entrant{kafkaStreams, tried})
+		got, err := t.run(ctx, e)
 		if err != nil {
 			return 0, err
 		}

@@ -1,5 +1,8 @@
 package milepost.peer;
 
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.InputStreamReader;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
@@ -22,25 +25,49 @@ import org.rocksdb.Options;
  * stores no points or rows, counts nothing, and skips what Milepost would dead-letter.
  *
  * <p>Every flag is required, as --name=value. The harness in loadtest/streams holds the values.
+ * So that a warm JVM can serve many runs, an empty line of input stops the job, and a line of
+ * tab-separated flags starts another.
  */
 public final class Main {
   /** Bounds a partition's vehicles in the hash store, which forgets the stalest past it. */
   private static final int MAX_HASHED = (1 << 20) - 1;
 
   private static final Map<String, String> FLAGS = new HashMap<>();
+  private static KafkaStreams streams;
 
-  public static void main(String[] args) {
+  public static void main(String[] args) throws IOException {
+    start(args);
+    Runtime.getRuntime().addShutdownHook(new Thread(Main::stop));
+    var commands = new BufferedReader(new InputStreamReader(System.in));
+    for (String line; (line = commands.readLine()) != null; System.out.println("done")) {
+      if (line.isEmpty()) {
+        stop();
+        System.gc(); // so that the next run does not pay for this one's state
+      } else {
+        start(line.split("\t"));
+      }
+    }
+    System.exit(0);
+  }
+
+  private static synchronized void stop() {
+    if (streams != null) {
+      streams.close(Duration.ofSeconds(30));
+      streams = null;
+    }
+  }
+
+  private static synchronized void start(String[] args) {
     for (String arg : args) {
       String[] pair = arg.split("=", 2);
       FLAGS.put(pair[0], pair[1]);
     }
-    var streams = new KafkaStreams(topology(), config());
+    streams = new KafkaStreams(topology(), config());
     streams.setUncaughtExceptionHandler(failure -> {
       failure.printStackTrace();
       Runtime.getRuntime().halt(1);
       return null;
     });
-    Runtime.getRuntime().addShutdownHook(new Thread(() -> streams.close(Duration.ofSeconds(10))));
     streams.start();
   }
 
