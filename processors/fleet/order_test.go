@@ -75,9 +75,10 @@ func TestAnyDeliveryWithinTheExpiryEqualsSorted(t *testing.T) {
 		if slices.ContainsFunc(sorted.trips, func(trip schemas.Trip) bool { return trip.EndTime == nil }) {
 			t.Fatalf("a trip was left open")
 		}
+		shuffled.wait(settings.ForgetAfter)
 		shuffled.machine.Drain(step.Log, func(c step.Change) {
-			if c.Sub != "" {
-				t.Fatalf("%q is still waiting", c.Sub)
+			if c.Value != nil {
+				t.Fatalf("something is still waiting: %q", c.Value)
 			}
 		})
 	})

@@ -18,28 +18,9 @@ func (m *Machine) entity(key string) (*entity, error) {
 	return e, nil
 }
 
-func (e *entity) load(source Source) error {
-	value, err := source.Head(e.key)
-	if value == nil {
-		return err
-	}
-	var subs int64
-	if e.head, subs, e.state, err = parseHead(value); err != nil {
-		return err
-	}
-	if e.diskWake = e.wake; subs == 0 {
-		return nil
-	}
-	return source.Subs(e.key, func(key string, value []byte) {
-		s := sub{key: key, value: value, held: allCopies}
-		e.subs = append(e.subs, s)
-		e.subBytes += s.bytes()
-	})
-}
-
 func (m *Machine) touch(e *entity) {
 	if e.stale&(1<<Log) == 0 {
-		m.staleBytes += len(e.key) + len(e.state)
+		m.staleBytes += len(e.key) + len(e.state) + min(e.subBytes, maxInlineBytes)
 	}
 	for c := range copies {
 		if e.stale&(1<<c) == 0 {

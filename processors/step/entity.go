@@ -1,8 +1,6 @@
 package step
 
 import (
-	"encoding/binary"
-	"errors"
 	"slices"
 	"strings"
 
@@ -89,7 +87,7 @@ func (e *entity) replace(s sub) sub {
 		s.held |= old.held
 	}
 	switch {
-	case s.value == nil && found && i == 0: // queues are taken from the front
+	case s.value == nil && found && i == 0 && len(e.subs) > 16: // a long queue, taken from the front
 		e.subs[0] = sub{}
 		e.subs = e.subs[1:]
 	case s.value == nil && found:
@@ -131,63 +129,3 @@ func (e *entity) revert(changes []undo) {
 	}
 }
 
-// drain reports what a copy lacks, deletions first, and takes it as written.
-func (e *entity) drain(c Copy, scratch []byte, emit func(Change)) []byte {
-	if e.gone != nil {
-		for _, key := range e.gone[c] {
-			emit(Change{Entity: e.key, Sub: key})
-		}
-		e.gone[c] = nil
-	}
-	for i := range e.subs {
-		if s := &e.subs[i]; s.stale&(1<<c) != 0 {
-			s.stale, s.held = s.stale&^(1<<c), s.held|1<<c
-			emit(Change{Entity: e.key, Sub: s.key, Value: s.value})
-		}
-	}
-	e.stale &^= 1 << c
-	if e.empty() {
-		emit(Change{Entity: e.key})
-		return scratch
-	}
-	scratch = binary.AppendVarint(scratch[:0], int64(e.wake))
-	scratch = binary.AppendVarint(scratch, e.version)
-	scratch = binary.AppendVarint(scratch, int64(len(e.subs)))
-	scratch = append(scratch, e.state...)
-	change := Change{Entity: e.key, Value: scratch}
-	if c == Disk && e.wake != e.diskWake {
-		change.Wake, e.diskWake = e.wake, e.wake
-	}
-	emit(change)
-	return scratch
-}
-
-// Change is one entry of a table. The entry with no Sub is the entity's head:
-// three Avro longs (wake time, row version, count of sub-keys), then its state.
-type Change struct {
-	Entity, Sub string
-	// Value is nil for a deletion, and valid only during the call.
-	Value []byte
-	// Wake, if not 0, is new to Disk, which must list it for Source.Wakes.
-	Wake schemas.Time
-}
-
-var errHead = errors.New("an entity's head is damaged")
-
-func parseHead(value []byte) (h head, subs int64, state []byte, err error) {
-	var fields [3]int64
-	for i := range fields {
-		v, n := binary.Varint(value)
-		if n <= 0 {
-			return h, 0, nil, errHead
-		}
-		fields[i], value = v, value[n:]
-	}
-	return head{wake: schemas.Time(fields[0]), version: fields[1]}, fields[2], value, nil
-}
-
-// WakeOf returns the wake time in an entity's head, 0 for none.
-func WakeOf(head []byte) schemas.Time {
-	wake, _ := binary.Varint(head)
-	return schemas.Time(wake)
-}

@@ -57,7 +57,7 @@ func TestAnEntityWithNothingLeftIsDeleted(t *testing.T) {
 		return changes
 	}
 	_ = m.Record([]byte("van"), []byte("one"))
-	_ = m.Record([]byte("van"), []byte("two"))
+	_ = m.Record([]byte("van"), make([]byte, 10_000)) // too large to share the head
 	if got := fmt.Sprint(drain()); got != "[van/text true van/ true]" {
 		t.Fatalf("each key should be written once: %s", got)
 	}

@@ -18,7 +18,7 @@ import (
 )
 
 // maxEpochBytes is how much a partition gathers before it waits for a commit.
-const maxEpochBytes = 4 << 20
+const maxEpochBytes = 2 << 20
 
 // task processes one partition.
 type task struct {

@@ -73,7 +73,7 @@ func Connect(ctx context.Context, instance string, reach ...kgo.Opt) (*Cluster, 
 		kgo.ProducerLinger(0), // batches form while the previous request is out
 		kgo.ProducerBatchMaxBytesFn(maxBatchBytes),
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
-		kgo.FetchMaxBytes(4 << 20),
+		kgo.FetchMaxBytes(2 << 20), kgo.FetchMaxPartitionBytes(512 << 10),
 		kgo.FetchMaxWait(2 * time.Second),
 	}, reach)}
 	var err error

@@ -3,7 +3,6 @@ package local_test
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"reflect"
 	"strconv"
 	"strings"
@@ -26,6 +25,8 @@ func (scripted) Record(c *step.Context, value []byte) error {
 		switch verb {
 		case "put":
 			c.Put(arg, []byte(c.Now.String()))
+		case "grow": // past what a head carries
+			c.Put(arg, make([]byte, 3000))
 		case "delete":
 			c.Delete(arg)
 		case "clear":
@@ -61,7 +62,11 @@ func (scripted) Wake(c *step.Context) error {
 func show(c *step.Context, why string) {
 	var state schemas.Outcome
 	_, err := step.Load(c, schemas.Outcomes, &state)
-	c.Send("", c.Key, fmt.Append(nil, why, c.Now, state.ID, err, maps.Collect(c.Range(""))))
+	seen := fmt.Append(nil, why, c.Now, state.ID, err)
+	for key, value := range c.Range("") {
+		seen = fmt.Appendf(seen, " %s=%.30s", key, value)
+	}
+	c.Send("", c.Key, seen)
 }
 
 // partition is a machine with both of its copies, as the runtime keeps them.
@@ -135,7 +140,7 @@ func TestSameInputSameAnswer(t *testing.T) {
 	}
 	defer db.Close()
 	words := rapid.SampledFrom(strings.Fields(
-		"put=a put=b put=c delete=a delete=b clear= clear=b save=x save=y forget write=r wake=1 wake=20 wake=100 wake=900 fail panic"))
+		"put=a put=b put=c grow=b grow=c grow=d delete=a delete=b clear= clear=b save=x save=y forget write=r wake=1 wake=20 wake=100 wake=900 fail panic"))
 	var partitions int32
 	rapid.Check(t, func(t *rapid.T) {
 		now := 1000 * schemas.Day

@@ -53,7 +53,11 @@ func appendTime(b []byte, t schemas.Time) []byte { return binary.BigEndian.Appen
 // queue yields the entries of one kind, from a time on.
 func queue(c *step.Context, k kind, from schemas.Time) iter.Seq2[string, entry] {
 	return func(yield func(string, entry) bool) {
-		for key, value := range c.Range(entry{kind: k, from: max(from, 0)}.key()) {
+		start := string([]byte{byte(k)}) // which, at one byte, allocates nothing
+		if from > 0 {
+			start = entry{kind: k, from: from}.key()
+		}
+		for key, value := range c.Range(start) {
 			if kind(key[0]) != k || !yield(key, entry{k, timeAt(key[1:]), timeAt(key[9:]), timeAt(value), value[8:]}) {
 				return
 			}
