@@ -30,7 +30,7 @@ race: ## Run the concurrent packages' tests under the race detector
 	CGO_ENABLED=1 go test -race ./topology/... ./store ./ingest
 
 test-cluster: $(PYTHON) ## Test on real Kafka and Cassandra (needs Java 17, Maven and Python)
-	MILEPOST_TEST_PYTHON=$(PYTHON) go test -tags cluster -p 1 -count 1 ./internal/servers ./store ./loadtest/e2e
+	MILEPOST_TEST_PYTHON=$(PYTHON) go test -tags cluster -p 1 -count 1 ./internal/servers ./store ./loadtest/e2e ./loadtest/streams
 
 chaos: ## Audit three instances through seeded faults [FAULTS=100 SEED=n]
 	go test -tags chaos -count 1 -timeout 2h -v ./loadtest/chaos -faults $(FAULTS) -seed $(SEED)

@@ -5,11 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"log"
-	"slices"
 	"time"
 
 	"milepost/loadtest/sim"
 	"milepost/topology/kafka"
+
+	"milepost/loadtest/measure"
 )
 
 const (
@@ -52,8 +53,8 @@ func (b *bench) latency(ctx context.Context, e *entrant) (got figures, err error
 		if err != nil {
 			return err
 		}
-		got = figures{latencyP50: quantile(waits, 0.5), latencyP99: quantile(waits, 0.99)}
-		if half := len(waits) / 2; quantile(waits[half:], 0.5) > 100+1.25*quantile(waits[:half], 0.5) {
+		got = figures{latencyP50: measure.Quantile(waits, 0.5), latencyP99: measure.Quantile(waits, 0.99)}
+		if half := len(waits) / 2; measure.Quantile(waits[half:], 0.5) > 100+1.25*measure.Quantile(waits[:half], 0.5) {
 			log.Printf("WARNING: %s is falling behind at this rate, so its latency is only the length of a queue", e.name)
 		}
 		if in.ends, err = b.endOffsets(ctx, in.topic()); err != nil {
@@ -82,7 +83,7 @@ func (b *bench) chooseRate() error {
 	if len(top) == 0 {
 		return errors.New("give --rate, or measure the throughput of kafka-streams on small too")
 	}
-	b.Rate = quantile(top, 0.5) / 2
+	b.Rate = measure.Quantile(top, 0.5) / 2
 	fmt.Printf("latency is at %.0f points a second\n", b.Rate)
 	return nil
 }
@@ -121,10 +122,4 @@ func (p *prober) underTraffic(ctx context.Context, traffic [][2][]byte, recordsP
 		}
 	})
 	return waits, errors.Join(err, <-sent)
-}
-
-func quantile(values []float64, q float64) float64 {
-	sorted, at := slices.Sorted(slices.Values(values)), q*float64(len(values)-1)
-	below := int(at)
-	return sorted[below] + (at-float64(below))*(sorted[min(below+1, len(sorted)-1)]-sorted[below])
 }

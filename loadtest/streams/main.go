@@ -100,7 +100,7 @@ func (b *bench) run() (err error) {
 type trial struct {
 	name string
 	// goal is the measure that a sweep makes the best of.
-	goal    measure
+	goal    metric
 	entered []string
 	// warm is false if the trial is about starting cold.
 	warm bool

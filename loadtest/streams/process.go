@@ -12,6 +12,8 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"milepost/loadtest/measure"
 )
 
 // process is a contestant's process, as /proc shows it.
@@ -70,28 +72,11 @@ func (p *process) logTail() []byte {
 	return log[max(0, len(log)-4000):]
 }
 
-// proc returns what follows a marker in one of the process's files.
-func (p *process) proc(file, marker string) (string, error) {
-	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/%s", p.cmd.Process.Pid, file))
-	_, after, _ := strings.Cut(string(text), marker)
-	return after, err
-}
-
-// cpu returns the time that the process has spent, in user and kernel mode.
-func (p *process) cpu() (time.Duration, error) {
-	stat, err := p.proc("stat", ") ")
-	if err != nil {
-		return 0, err
-	}
-	const ticksPerSecond, skipped = 100, 11
-	var user, system int64
-	_, err = fmt.Sscan(strings.SplitN(stat, " ", skipped+1)[skipped], &user, &system)
-	return time.Duration(user+system) * time.Second / ticksPerSecond, err
-}
+func (p *process) pid() int { return p.cmd.Process.Pid }
 
 // compiling returns a JVM's CPU time, and how much of it the JIT's threads took.
 func (p *process) compiling() (all, jit time.Duration, err error) {
-	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*", p.cmd.Process.Pid))
+	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*", p.pid()))
 	for _, thread := range threads {
 		if name, _ := os.ReadFile(thread + "/comm"); strings.Contains(string(name), "Compiler") {
 			var spent time.Duration
@@ -100,21 +85,6 @@ func (p *process) compiling() (all, jit time.Duration, err error) {
 			jit += spent
 		}
 	}
-	all, err = p.cpu()
+	all, err = measure.CPU(p.pid())
 	return all, jit, err
-}
-
-// resetPeak starts peakMiB again from what is resident now.
-func (p *process) resetPeak() error {
-	return os.WriteFile(fmt.Sprintf("/proc/%d/clear_refs", p.cmd.Process.Pid), []byte("5"), 0)
-}
-
-// peakMiB returns the most memory that the process has had resident.
-func (p *process) peakMiB() (float64, error) {
-	var kib float64
-	status, err := p.proc("status", "VmHWM:")
-	if err == nil {
-		_, err = fmt.Sscan(status, &kib)
-	}
-	return kib / 1024, err
 }

@@ -6,45 +6,46 @@ import (
 	"io"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"text/tabwriter"
+
+	"milepost/loadtest/measure"
 )
 
-// measure is a kind of figure.
-type measure struct{ name, unit string }
+// metric is a kind of figure.
+type metric struct{ name, unit string }
 
 const pointsPerSecond = "points/s"
 
-func points(workload string) measure { return measure{"points-" + workload, pointsPerSecond} }
-func cpu(workload string) measure    { return measure{"cpu-" + workload, "ns/point"} }
-func memory(workload string) measure { return measure{"memory-" + workload, "MiB"} }
+func points(workload string) metric { return metric{"points-" + workload, pointsPerSecond} }
+func cpu(workload string) metric    { return metric{"cpu-" + workload, "ns/point"} }
+func memory(workload string) metric { return metric{"memory-" + workload, "MiB"} }
 
 var (
-	latencyP50    = measure{"latency-p50", "ms"}
-	latencyP99    = measure{"latency-p99", "ms"}
-	recoveryTime  = measure{"recovery", "s"}
-	recoveryOfAll = measure{"recovery-all-partitions", "s"}
+	latencyP50    = metric{"latency-p50", "ms"}
+	latencyP99    = metric{"latency-p99", "ms"}
+	recoveryTime  = metric{"recovery", "s"}
+	recoveryOfAll = metric{"recovery-all-partitions", "s"}
 )
 
 // figures are what one run gave.
-type figures map[measure]float64
+type figures map[metric]float64
 
-func (f figures) measures() []measure {
-	return slices.SortedFunc(maps.Keys(f), func(a, b measure) int { return cmp.Compare(a.name, b.name) })
+func (f figures) measures() []metric {
+	return slices.SortedFunc(maps.Keys(f), func(a, b metric) int { return cmp.Compare(a.name, b.name) })
 }
 
 func (f figures) String() string {
 	var parts []string
 	for _, m := range f.measures() {
-		parts = append(parts, fmt.Sprintf("%s %s %s", m.name, threeDigits(f[m]), m.unit))
+		parts = append(parts, fmt.Sprintf("%s %s %s", m.name, measure.ThreeDigits(f[m]), m.unit))
 	}
 	return strings.Join(parts, ", ")
 }
 
 // results are all rounds' figures, in the order that they first came.
 type results struct {
-	measures    []measure
+	measures    []metric
 	contestants []string
 	rounds      map[string][]figures
 }
@@ -64,7 +65,7 @@ func (r *results) add(contestant string, got figures) {
 	}
 }
 
-func (r *results) of(contestant string, m measure) (values []float64) {
+func (r *results) of(contestant string, m metric) (values []float64) {
 	for _, round := range r.rounds[contestant] {
 		if v, ok := round[m]; ok {
 			values = append(values, v)
@@ -88,22 +89,16 @@ func (r *results) print(w io.Writer) {
 			if len(values) == 0 {
 				continue
 			}
-			median, least, most := quantile(values, 0.5), slices.Min(values), slices.Max(values)
+			median, least, most := measure.Quantile(values, 0.5), slices.Min(values), slices.Max(values)
 			if name != milepost && len(ours) > 0 {
-				ratio = threeDigits(quantile(ours, 0.5) / median)
+				ratio = measure.ThreeDigits(measure.Quantile(ours, 0.5) / median)
 				fmt.Fprintf(&ratios, "ratio %s/%s %s\n", name, m.name, ratio)
 			}
 			fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%.0f%%\t%s\n",
-				label, name, threeDigits(median), threeDigits(least), threeDigits(most), 100*(most-least)/median, ratio)
+				label, name, measure.ThreeDigits(median), measure.ThreeDigits(least), measure.ThreeDigits(most), 100*(most-least)/median, ratio)
 			label = ""
 		}
 	}
 	_ = table.Flush()
 	fmt.Fprint(w, "\n", ratios.String())
-}
-
-// threeDigits rounds to three significant digits, with no exponent.
-func threeDigits(v float64) string {
-	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(v, 'g', 3, 64), 64)
-	return strconv.FormatFloat(rounded, 'f', -1, 64)
 }

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
+
+	"milepost/loadtest/measure"
 )
 
 // runTimeout ends a run whose contestant hangs.
@@ -111,7 +113,7 @@ func (b *bench) enter(ctx context.Context, e *entrant, in *input, measure func(c
 // start sets the job going, and fails the run if the process dies.
 func (r *run) start(ctx context.Context) (err error) {
 	if r.process != nil {
-		err = errors.Join(r.resetPeak(), r.ask(strings.Join(r.flags, "\t")))
+		err = errors.Join(measure.ResetPeak(r.pid()), r.ask(strings.Join(r.flags, "\t")))
 	} else {
 		r.process, err = spawn(r.dir+".log", slices.Concat(r.program, r.flags))
 	}

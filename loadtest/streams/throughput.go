@@ -9,6 +9,8 @@ import (
 
 	"milepost/loadtest/sim"
 	"milepost/topology/kafka"
+
+	"milepost/loadtest/measure"
 )
 
 // The steady part of a backlog, as shares of it. Before it caches and heaps are
@@ -34,7 +36,7 @@ func (l *backlog) drain(ctx context.Context, e *entrant) (got figures, err error
 		}
 		// Duplicates count as work done, but not as points.
 		pointsPerRecord := float64(2*l.fleet.Vehicles*l.fleet.Seconds()) / float64(l.input.records)
-		peak, err := r.peakMiB()
+		peak, err := measure.PeakMiB(r.pid())
 		got = figures{
 			points(l.name): pointsPerRecord / perRecord(steady, func(s sample) time.Duration { return s.elapsed }),
 			cpu(l.name):    perRecord(steady, func(s sample) time.Duration { return s.cpu }) / pointsPerRecord * 1e9,
@@ -109,7 +111,7 @@ func (b *bench) follow(ctx context.Context, r *run) (progress []sample, err erro
 			continue
 		}
 		last = sample{records: records, elapsed: time.Since(started)}
-		if last.cpu, err = r.cpu(); err != nil {
+		if last.cpu, err = measure.CPU(r.pid()); err != nil {
 			return nil, err
 		}
 		progress = append(progress, last)

@@ -7,6 +7,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"milepost/loadtest/measure"
 )
 
 // tuning is a value for each tunable of Kafka Streams.
@@ -112,7 +114,7 @@ func (b *bench) cost(ctx context.Context, t trial, tried tuning) (float64, error
 		values = append(values, got[t.goal])
 	}
 	if t.goal.unit == pointsPerSecond {
-		return 1 / quantile(values, 0.5), nil
+		return 1 / measure.Quantile(values, 0.5), nil
 	}
-	return quantile(values, 0.5), nil
+	return measure.Quantile(values, 0.5), nil
 }

@@ -132,7 +132,12 @@ func (s *screen) placed(f *schemas.Fix) bool {
 
 func (s *screen) within(v *float64, most float64) {
 	if *v < 0 || *v > most {
-		*v = schemas.Absent
-		s.refuse(ValueOutOfRange)
+		s.drop(v) // apart, so that the check is inlined
 	}
+}
+
+//go:noinline
+func (s *screen) drop(v *float64) {
+	*v = schemas.Absent
+	s.refuse(ValueOutOfRange)
 }

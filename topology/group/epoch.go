@@ -13,10 +13,6 @@ import (
 	"milepost/topology/local"
 )
 
-// checkpointEvery is how often a changed table is written to disk. Doing it
-// less often than committing lets many changes of a key become one write.
-const checkpointEvery = 2 * time.Second
-
 // position is the table's record of which input it reflects. The group's own
 // offsets would not do: on the embedded broker they can lag a commit.
 type position struct {
@@ -36,10 +32,14 @@ type epoch struct {
 	checkpoint *local.Batch
 }
 
+// betweenCommits lets the broker finish a transaction, which it does after
+// answering. It makes one that begins too soon wait 20 ms.
+const betweenCommits = 4 * time.Millisecond
+
 // commitEpochs commits as soon as there is something to, until the session
 // ends. Under load the commits' own duration sets the epochs' size.
 func (s *session) commitEpochs() error {
-	idle := time.NewTicker(checkpointEvery)
+	idle := time.NewTicker(checkpointEvery / 4)
 	defer idle.Stop()
 	for {
 		select {
@@ -51,14 +51,18 @@ func (s *session) commitEpochs() error {
 		if err := s.commit(false); err != nil {
 			return err
 		}
+		kafka.Sleep(s.ctx, betweenCommits)
 	}
 }
 
 // commit seals and commits every partition's epoch. last forces a checkpoint.
 func (s *session) commit(last bool) error {
 	var epochs, changed []*epoch
+	routine := true // gathering a checkpoint holds the commit up, so partitions take turns
 	for _, t := range s.tasks {
-		e, err := t.seal(last)
+		checkpoint := t.wantsCheckpoint(last, routine)
+		routine = routine && !checkpoint
+		e, err := t.seal(checkpoint)
 		if err != nil {
 			return err
 		}
@@ -72,15 +76,13 @@ func (s *session) commit(last bool) error {
 		}
 	}
 	for _, e := range epochs {
-		if err := e.committed(); err != nil {
-			return err
-		}
+		e.committed()
 	}
 	return nil
 }
 
 // seal closes the open epoch.
-func (t *task) seal(last bool) (*epoch, error) {
+func (t *task) seal(checkpoint bool) (*epoch, error) {
 	t.mu.Lock()
 	defer signal(t.sealed)
 	defer t.mu.Unlock()
@@ -100,7 +102,7 @@ func (t *task) seal(last bool) (*epoch, error) {
 		}
 		e.addTable(m, at)
 	}
-	if t.unsaved && (last || time.Since(t.checkpointed) >= checkpointEvery || m.CacheBytes() > t.cacheBytes()) {
+	if checkpoint && t.unsaved {
 		e.checkpoint = t.table.NewBatch()
 		m.Drain(step.Disk, e.checkpoint.Put)
 		e.checkpoint.PutRecord(string(local.PositionKey), at)
@@ -108,8 +110,6 @@ func (t *task) seal(last bool) (*epoch, error) {
 	}
 	return e, nil
 }
-
-func (t *task) cacheBytes() int { return t.s.CacheBytes / len(t.s.tasks) }
 
 func (e *epoch) addOutput(out *step.Output) error {
 	s := e.task.s
@@ -161,29 +161,17 @@ func (e *epoch) addTable(m *step.Machine, position []byte) {
 }
 
 // committed does what must not be done before the epoch is known to stand.
-func (e *epoch) committed() error {
-	t, s := e.task, e.task.s
+func (e *epoch) committed() {
+	t := e.task
 	if e.changed {
 		// A retried write may be acknowledged without its offset. An earlier
 		// one only makes the next recovery read again what it already has.
 		t.recovery.at.Offset = max(t.recovery.at.Offset, e.out[len(e.out)-1].Offset)
 		e.count()
 	}
-	if e.checkpoint == nil {
-		return nil
+	if e.checkpoint != nil {
+		t.save(e.checkpoint, e.position.Clock)
 	}
-	t.recovery.at.Millis = time.Now().UnixMilli()
-	if err := e.checkpoint.Commit(t.recovery.at, e.position.Clock); err != nil {
-		return fmt.Errorf("saving the local state of %s: %w", s.Name, err)
-	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	keep := t.cacheBytes()
-	if t.machine.CacheBytes() > keep {
-		keep -= keep / 4 // or the next epoch would need a checkpoint too
-	}
-	t.machine.Checkpointed(keep)
-	return nil
 }
 
 func (e *epoch) count() {

@@ -60,6 +60,9 @@ func (s *session) start(handler sarama.ConsumerGroupHandler, fail func(error)) {
 		if err := s.run(handler); err != nil {
 			fail(err)
 		}
+		for _, t := range s.tasks {
+			t.saving.Wait()
+		}
 	}()
 }
 
@@ -155,7 +158,7 @@ func (s *session) fetch() error {
 	client, err := s.Cluster.NewClient(
 		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{s.Input.Name: from}),
 		kgo.ConsumeResetOffset(kgo.NoResetOffset()), // the next session finds its place again
-		kgo.KeepControlRecords(), // or the position would stop short of a marker, and show as lag
+		kgo.KeepControlRecords(),                    // or the position would stop short of a marker, and show as lag
 	)
 	if err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/IBM/sarama"
@@ -33,13 +34,17 @@ type task struct {
 	verbose                   bool
 
 	// mu keeps an epoch from being sealed in the middle of a step.
-	mu           sync.Mutex
-	machine      *step.Machine
-	next         int64 // the first input offset that has not been applied
-	open         tally
-	busy         bool // since the last check for a tick
+	mu      sync.Mutex
+	machine *step.Machine
+	next    int64 // the first input offset that has not been applied
+	open    tally
+	busy    bool // since the last check for a tick
+
+	// The rest belongs to the committer.
 	checkpointed time.Time
 	unsaved      bool // since then
+	saving       sync.WaitGroup
+	unsound      atomic.Bool // a checkpoint failed, so no later one may build on it
 }
 
 // tally is what the open epoch holds besides the machine's output.

@@ -7,7 +7,7 @@ import org.apache.avro.util.Utf8;
 
 /** One input record, screened and rounded as it is read. It keeps only what the rules use. */
 final class Chunk {
-  private static final long EARLIEST = 946_684_800_000L, MAX_CLOCK_LEAD = 3_600_000;
+  private static final long EARLIEST = 946_684_800_000L, MAX_CLOCK_LEAD = 300_000;
   private static final int MAX_POINTS = 10_000, MAX_DRIVER_BYTES = 128;
   private static final double MAX_SPEED_KPH = 1500, MAX_ACCURACY_M = 1e7;
 

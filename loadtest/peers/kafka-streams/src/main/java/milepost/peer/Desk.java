@@ -17,7 +17,7 @@ final class Desk {
   private static final int MAX_WAITING = 200_000;
 
   /** A chunk's points up to last, a hint that has not been reached, or a final mark. */
-  private record Entry(int kind, long from, long last, long end, long expires) {
+  private record Entry(int kind, long from, long last, long expires) {
     int compareTo(long from, long last) {
       return this.from != from ? Long.compare(this.from, from) : Long.compare(this.last, last);
     }
@@ -44,11 +44,11 @@ final class Desk {
     movement.checkIn(chunk.fixes);
     status.checkIn(chunk.readings);
     if (chunk.linked) {
-      movement.link(chunk.previousEnd, chunk.movementEnd, end);
-      status.link(chunk.previousEnd, chunk.statusEnd, end);
+      movement.link(chunk.previousEnd, chunk.movementEnd);
+      status.link(chunk.previousEnd, chunk.statusEnd);
     }
     if (chunk.isFinal && end >= released) {
-      hold(FINAL, end, end, end);
+      hold(FINAL, end, end);
     }
     if (chunk.complete) {
       giveUpTo(end);
@@ -77,19 +77,19 @@ final class Desk {
     return next;
   }
 
-  private void hold(int kind, long from, long last, long end) {
+  private void hold(int kind, long from, long last) {
     int i = entries.size();
     for (; i > 0 && entries.get(i - 1).compareTo(from, last) >= 0; i--) {
       if (entries.get(i - 1).kind == kind && entries.get(i - 1).compareTo(from, last) == 0) {
         return;
       }
     }
-    entries.add(i, new Entry(kind, from, last, end, deadline));
+    entries.add(i, new Entry(kind, from, last, deadline));
   }
 
   private void giveUpTo(long time) {
-    movement.reach(time, time);
-    status.reach(time, time);
+    movement.reach(time);
+    status.reach(time);
   }
 
   private void checkOut() {
@@ -110,7 +110,7 @@ final class Desk {
   }
 
   private void release(long through) {
-    if (through <= released) {
+    if (through < released) {
       return;
     }
     released = through;
@@ -123,8 +123,8 @@ final class Desk {
         detector.reading(readings, r++);
       }
     }
-    fixes.dropFirst(fixCount);
-    readings.dropFirst(readingCount);
+    movement.drop(fixCount);
+    status.drop(readingCount);
   }
 
   void transfer(Wire w) {
@@ -135,7 +135,7 @@ final class Desk {
     if (w.isReading()) {
       entries.clear();
       while (count-- > 0) {
-        entries.add(new Entry((int) w.number(0), w.time(0), w.time(0), w.time(0), w.time(0)));
+        entries.add(new Entry((int) w.number(0), w.time(0), w.time(0), w.time(0)));
       }
       return;
     }
@@ -143,7 +143,6 @@ final class Desk {
       w.number(e.kind);
       w.time(e.from);
       w.time(e.last);
-      w.time(e.end);
       w.time(e.expires);
     }
   }
@@ -152,8 +151,8 @@ final class Desk {
   private final class Lane {
     final Points waiting;
     private final int linkKind;
-    /** Nothing is missing up to through, and a previous_end up to linked follows on. */
-    long through, linked;
+    /** Nothing is missing up to through, and taken is the last time that has checked out. */
+    long through, taken;
 
     Lane(Points waiting, int linkKind) {
       this.waiting = waiting;
@@ -161,37 +160,43 @@ final class Desk {
     }
 
     void checkIn(Points points) {
-      long last = waiting.merge(points, released);
+      long last = waiting.merge(points, Math.max(released - 1, taken));
       if (last != 0) {
-        hold(RUN, last, last, last);
+        hold(RUN, last, last);
       }
     }
 
-    void link(long previousEnd, long last, long end) {
-      if (last > through && previousEnd <= linked) {
-        reach(last, end);
+    void link(long previousEnd, long last) {
+      if (last > through && previousEnd <= through) {
+        reach(last);
       } else if (last > through && previousEnd < last) {
-        hold(linkKind, previousEnd, last, end);
+        hold(linkKind, previousEnd, last);
       }
     }
 
     void followLinks() {
-      for (int i = 0; i < entries.size() && entries.get(i).from <= linked; i++) {
+      for (int i = 0; i < entries.size() && entries.get(i).from <= through; i++) {
         if (entries.get(i).kind == linkKind) {
           Entry link = entries.remove(i--);
-          reach(link.last, link.end);
+          reach(link.last);
         }
       }
     }
 
-    void reach(long through, long linked) {
-      this.through = Math.max(this.through, through);
-      this.linked = Math.max(this.linked, linked);
+    void reach(long time) {
+      through = Math.max(through, time);
+    }
+
+    void drop(int count) {
+      if (count > 0) {
+        taken = waiting.time(count - 1);
+        waiting.dropFirst(count);
+      }
     }
 
     void transfer(Wire w) {
       through = w.time(through);
-      linked = w.time(linked);
+      taken = w.time(taken);
       waiting.transfer(w);
     }
   }

@@ -48,7 +48,7 @@ final class Vehicle {
   }
 
   private long quietAt() {
-    return heardAt + (detector.run.offAt == 0 ? Detector.SILENCE : Detector.PAUSE + Desk.EXPIRY);
+    return heardAt + (detector.run.offAt == 0 ? Detector.SILENCE : Detector.PAUSE + 2 * Detector.MINUTE + Desk.EXPIRY);
   }
 
   void transfer(Wire w) {
