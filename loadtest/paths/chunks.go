@@ -87,7 +87,7 @@ func (b *bench) topicToTopic(ctx context.Context) error {
 	})
 }
 
-const connections = 64
+const connections = 256
 
 // overHTTP times chunks from the first request until their rows are stored.
 func (b *bench) overHTTP(ctx context.Context, fleet sim.Fleet, contentType string, encode func(*schemas.Chunk) ([]byte, error)) (float64, error) {

@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kfake"
@@ -26,10 +25,11 @@ type disk struct {
 	health context.Context
 	fail   context.CancelCauseFunc
 
-	mu       sync.Mutex
-	started  atomic.Int64 // rounds
-	finished int64
-	root     *folder
+	queue sync.Mutex
+	next  chan struct{} // closed after the round that has yet to begin, if one is wanted
+
+	mu   sync.Mutex // held through a round
+	root *folder
 }
 
 // folder tracks the files of a directory that can still grow.
@@ -47,8 +47,14 @@ type file struct {
 	synced int64
 }
 
-// timeGrain is the coarsest modification time that a file system may keep.
-const timeGrain = 2 * time.Second
+// timeGrain is how long after a change another might leave the same
+// modification time. A time with no fraction gives a coarse file system away.
+func timeGrain(changed time.Time) time.Duration {
+	if changed.Nanosecond() == 0 {
+		return 2 * time.Second
+	}
+	return 50 * time.Millisecond
+}
 
 func newDisk(dir string) *disk {
 	d := &disk{root: newFolder(dir)}
@@ -74,17 +80,35 @@ func (d *disk) Logf(level kfake.LogLevel, format string, args ...any) {
 
 // sync returns once all that was written before the call is durable.
 func (d *disk) sync() error {
-	needed := d.started.Load() + 1
+	d.queue.Lock()
+	round, leads := d.next, d.next == nil
+	if leads {
+		round = make(chan struct{})
+		d.next = round
+	}
+	d.queue.Unlock()
+	if leads {
+		d.lead(round)
+	}
+	<-round
+	return context.Cause(d.health)
+}
+
+// lead runs a round for all who ask for one until it begins.
+func (d *disk) lead(round chan struct{}) {
+	defer close(round)
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.finished < needed && d.health.Err() == nil {
-		d.finished = d.started.Add(1)
-		var syncs errgroup.Group
-		if err := errors.Join(d.root.sync(&syncs), syncs.Wait()); err != nil {
-			d.fail(fmt.Errorf("the embedded broker could not sync its folder: %w", err))
-		}
+	d.queue.Lock()
+	d.next = nil
+	d.queue.Unlock()
+	if d.health.Err() != nil {
+		return
 	}
-	return context.Cause(d.health)
+	var syncs errgroup.Group
+	if err := errors.Join(d.root.sync(&syncs), syncs.Wait()); err != nil {
+		d.fail(fmt.Errorf("the embedded broker could not sync its folder: %w", err))
+	}
 }
 
 func (d *disk) close() error {
@@ -99,7 +123,7 @@ func (d *disk) close() error {
 func (f *folder) sync(syncs *errgroup.Group) error {
 	now := time.Now()
 	info, err := os.Stat(f.path)
-	if err == nil && (!info.ModTime().Equal(f.changed) || f.listed.Sub(f.changed).Abs() < timeGrain) {
+	if err == nil && (!info.ModTime().Equal(f.changed) || f.listed.Sub(f.changed).Abs() < timeGrain(f.changed)) {
 		f.changed, f.listed = info.ModTime(), now
 		err = f.list()
 	}
