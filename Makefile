@@ -1,7 +1,7 @@
 export CGO_ENABLED := 0
 
 TOOLS  := $(CURDIR)/.tools
-LINT   ?= golangci-lint
+LINTER ?= golangci-lint
 PYTHON := $(TOOLS)/python/bin/python
 
 BENCH    ?= paths failover streams
@@ -44,8 +44,8 @@ fuzz: ## Run each fuzz target for a while [FUZZTIME=10s]
 
 lint: ## Run go vet and golangci-lint on all code
 	go vet ./... && go vet -tags cluster,chaos ./...
-	$(LINT) run && $(LINT) run --build-tags cluster,chaos
-	cd loadtest/peers/goka && go vet ./... && $(LINT) run
+	$(LINTER) run && $(LINTER) run --build-tags cluster,chaos
+	cd loadtest/peers/goka && go vet ./... && $(LINTER) run
 
 clean: ## Remove what was built
 	rm -rf bin $(TOOLS) loadtest/peers/*/target
