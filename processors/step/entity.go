@@ -128,4 +128,3 @@ func (e *entity) revert(changes []undo) {
 		e.replace(sub(old))
 	}
 }
-

@@ -83,17 +83,16 @@ var errUnrecoverable = errors.New("cannot go on")
 // Run processes until ctx ends. It rides out failures, and returns only those
 // that need an operator.
 func (r *Runner) Run(ctx context.Context) error {
-	for {
+	for ctx.Err() == nil {
 		err := r.runOnce(ctx)
 		if errors.Is(err, errUnrecoverable) {
 			return err
 		}
-		if ctx.Err() != nil {
-			break
+		if ctx.Err() == nil {
+			slog.Warn("dropping uncommitted work and recovering", "group", r.Name, "error", err)
+			r.Metrics.Restarts.WithLabelValues(r.Name).Inc()
+			kafka.Sleep(ctx, 200*time.Millisecond)
 		}
-		slog.Warn("dropping uncommitted work and recovering", "group", r.Name, "error", err)
-		r.Metrics.Restarts.WithLabelValues(r.Name).Inc()
-		kafka.Sleep(ctx, 200*time.Millisecond)
 	}
 	return nil
 }
