@@ -15,7 +15,7 @@ import (
 func Open(dir string, opts *pebble.Options) (*pebble.DB, error) {
 	opts.Logger = logger{}
 	opts.FormatMajorVersion = pebble.FormatColumnarBlocks // named, so that a newer Pebble changes no folder unasked
-	opts.CacheSize = 64 << 20 // from which Pebble first takes its memtables
+	opts.CacheSize = 64 << 20                             // from which Pebble first takes its memtables
 	opts.MemTableSize = 16 << 20
 	opts.L0CompactionThreshold = 8
 	opts.L0StopWritesThreshold = 64

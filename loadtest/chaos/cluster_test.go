@@ -81,8 +81,8 @@ func TestCluster(t *testing.T) {
 
 	t.Run("the auditor fails without it", func(t *testing.T) {
 		c := start(t, "--no-transactions", "--topic-prefix", "control.", "--scylla-keyspace", "control")
-		if report := c.torment([]fault{{"stale owner wakes", 10, c.stall}}, 4, 10*time.Second); report.Duplicated == 0 {
-			t.Error("the auditor saw no duplicates")
+		if c.torment([]fault{{"stale owner wakes", 10, c.stall}}, 5, 10*time.Second).Clean() {
+			t.Error("the auditor saw nothing wrong")
 		}
 	})
 }

@@ -118,14 +118,14 @@ func (r *run) metric(name string, instances ...*servers.Milepost) (sum float64) 
 const (
 	chunksPerSecond = 100
 	workers         = 20
-	// secondsPerFault is more than faults take on average, so the load outlasts them.
-	secondsPerFault = 15
+	// These are well over what faults take, so that the load outlasts them.
+	secondsPerFault, spareSeconds = 9, 120
 )
 
 // torment injects count faults under load, and audits the result.
 func (r *run) torment(kinds []fault, count int, patience time.Duration) *audit.Report {
 	fleet := sim.Fleet{Seed: *seed, Vehicles: 100, Start: time.Date(2026, 5, 4, 8, 0, 0, 0, time.UTC), ChunkPoints: 10, Disorder: 0.1, Duplicates: 0.05}
-	fleet.Duration = time.Duration((count+4)*secondsPerFault*chunksPerSecond*fleet.ChunkPoints/2/fleet.Vehicles) * time.Second
+	fleet.Duration = time.Duration((count*secondsPerFault+spareSeconds)*chunksPerSecond*fleet.ChunkPoints/2/fleet.Vehicles) * time.Second
 	var hurry, finished atomic.Bool
 	var load errgroup.Group
 	load.Go(func() error {
