@@ -76,7 +76,7 @@ func ragged(topic string) (records []*kgo.Record) {
 			switch f := &c.Movement[i]; {
 			case oneIn(200):
 				f.Lat, f.Lon = 0, 0
-			case oneIn(200):
+			case oneIn(250):
 				f.Time = 0
 			case oneIn(100):
 				f.AccuracyM = random.Float64() * 400
