@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"time"
 
 	"github.com/alecthomas/kong"
@@ -17,7 +16,6 @@ import (
 	"milepost/loadtest/measure"
 	"milepost/loadtest/sim"
 	"milepost/schemas"
-	"milepost/topology"
 	"milepost/topology/kafka"
 )
 
@@ -139,10 +137,8 @@ func (b *bench) fill(ctx context.Context, api *client.Client, input *kafka.Topic
 	err = fleet.Run(ctx, sim.Pace{Workers: 2000}, new(sim.Sent), func(ctx context.Context, vehicle string, chunk *schemas.Chunk) error {
 		return cluster.Publish(ctx, input.Record([]byte(vehicle), chunk.Append(nil)))
 	})
-	for lagging := true; lagging && err == nil; kafka.Sleep(ctx, 100*time.Millisecond) {
-		var status topology.Status
-		status, err = client.Get[topology.Status](ctx, api, "/v1/status", nil)
-		lagging = slices.ContainsFunc(status.Groups, func(g topology.GroupStatus) bool { return g.Name == "fleet" && g.Lag > 0 })
+	if err != nil {
+		return err
 	}
-	return err
+	return measure.CatchUp(ctx, api, "fleet")
 }

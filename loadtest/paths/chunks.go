@@ -16,8 +16,6 @@ import (
 	"milepost/loadtest/measure"
 	"milepost/loadtest/sim"
 	"milepost/schemas"
-	"milepost/topology"
-	"milepost/topology/kafka"
 )
 
 var start = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
@@ -52,12 +50,8 @@ func (b *bench) pointsPerSecond(ctx context.Context, fleet sim.Fleet, encode fun
 		return 0, err
 	}
 	for _, name := range groups {
-		for lagging := true; lagging; kafka.Sleep(ctx, 20*time.Millisecond) {
-			status, err := client.Get[topology.Status](ctx, b.api, "/v1/status", nil)
-			if err != nil {
-				return 0, err
-			}
-			lagging = slices.ContainsFunc(status.Groups, func(g topology.GroupStatus) bool { return g.Name == name && g.Lag > 0 })
+		if err := measure.CatchUp(ctx, b.api, name); err != nil {
+			return 0, err
 		}
 	}
 	took := time.Since(started)
