@@ -97,7 +97,10 @@ func checkChunk(contentType string, body []byte) (record []byte, receipt Receipt
 		return nil, receipt, err
 	}
 	receipt.SetAside = map[string]int{}
-	_, err = fleet.Screen(&chunk, schemas.At(time.Now()), func(a fleet.Aside) { receipt.SetAside[a.Reason.String()]++ })
+	_, aside, err := fleet.Screen(&chunk, schemas.At(time.Now()))
+	for _, a := range aside {
+		receipt.SetAside[a.Reason.String()]++
+	}
 	if err != nil {
 		return nil, receipt, api.Invalid(http.StatusUnprocessableEntity, "body", err.Error())
 	}

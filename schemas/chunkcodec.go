@@ -1,5 +1,7 @@
 package schemas
 
+import "slices"
+
 // FleetInput is the schema of the fleet's input topic. Nearly all that
 // Milepost reads is chunks, so they alone have a codec written out by hand.
 var FleetInput = Known.Newest("fleet-input")
@@ -8,22 +10,22 @@ const chunkBranch = 0
 
 // Append adds the chunk to dst as a framed FleetInput.
 func (c *Chunk) Append(dst []byte) []byte {
-	b := appendLong(FleetInput.appendFrame(dst), chunkBranch)
+	b := AppendLong(FleetInput.appendFrame(dst), chunkBranch)
 	if len(c.Movement) > 0 {
-		b = appendLong(b, len(c.Movement))
+		b = AppendLong(b, len(c.Movement))
 	}
 	for _, f := range c.Movement {
-		b = appendDouble(appendDouble(appendLong(b, f.Time), f.Lat), f.Lon)
+		b = appendDouble(appendDouble(AppendLong(b, f.Time), f.Lat), f.Lon)
 		b = appendOptionalFloat(b, f.SpeedKPH)
 		b = appendOptionalFloat(b, f.Heading)
 		b = appendOptionalFloat(b, f.AccuracyM)
 	}
 	b = append(b, 0)
 	if len(c.Status) > 0 {
-		b = appendLong(b, len(c.Status))
+		b = AppendLong(b, len(c.Status))
 	}
 	for _, r := range c.Status {
-		if b = appendPresent(appendLong(b, r.Time), r.Engine != EngineUnsaid); r.Engine != EngineUnsaid {
+		if b = appendPresent(AppendLong(b, r.Time), r.Engine != EngineUnsaid); r.Engine != EngineUnsaid {
 			b = appendBoolean(b, r.Engine == EngineOn)
 		}
 		b = appendOptionalFloat(appendOptionalFloat(b, r.FuelL), r.FuelPct)
@@ -31,12 +33,12 @@ func (c *Chunk) Append(dst []byte) []byte {
 			b = appendDouble(b, r.OdometerM)
 		}
 		if b = appendPresent(b, r.Driver != ""); r.Driver != "" {
-			b = appendBytes(b, r.Driver)
+			b = AppendBytes(b, r.Driver)
 		}
 	}
 	b = append(b, 0)
 	if b = appendPresent(b, c.Linked); c.Linked {
-		b = appendLong(b, c.PreviousEnd)
+		b = AppendLong(b, c.PreviousEnd)
 	}
 	return appendBoolean(appendBoolean(b, c.Complete), c.Final)
 }
@@ -47,54 +49,78 @@ func (c *Chunk) Decode(record []byte) error {
 	if err != nil {
 		return err
 	}
-	r := reader{b: datum}
-	if r.long() != chunkBranch {
+	branch, r := Reader(datum).Long()
+	if branch != chunkBranch {
 		return errMalformed
 	}
 	*c = Chunk{Movement: c.Movement[:0], Status: c.Status[:0]}
-	for n := c.admit(&r); n > 0; n = c.admit(&r) {
-		for range n {
-			c.Movement = append(c.Movement, Fix{
-				Time: Time(r.long()), Lat: r.double(), Lon: r.double(),
-				SpeedKPH: r.optionalFloat(), Heading: r.optionalFloat(), AccuracyM: r.optionalFloat(),
-			})
-		}
+	if c.Movement, r, err = readArray(c.Movement, r, MaxChunkPoints, readFixes); err != nil {
+		return err
 	}
-	var driver string
-	for n := c.admit(&r); n > 0; n = c.admit(&r) {
-		for range n {
-			s := Reading{Time: Time(r.long()), OdometerM: Absent}
-			if r.present() {
-				if s.Engine = EngineOff; r.boolean() {
-					s.Engine = EngineOn
-				}
-			}
-			s.FuelL, s.FuelPct = r.optionalFloat(), r.optionalFloat()
-			if r.present() {
-				s.OdometerM = r.double()
-			}
-			if r.present() {
-				if name := r.bytes(); string(name) != driver { // allocates once a driver
-					driver = string(name)
-				}
-				s.Driver = driver
-			}
-			c.Status = append(c.Status, s)
-		}
+	if c.Status, r, err = readArray(c.Status, r, MaxChunkPoints-len(c.Movement), readReadings); err != nil {
+		return err
 	}
-	if c.Linked = r.present(); c.Linked {
-		c.PreviousEnd = Time(r.long())
+	if c.Linked, r = r.present(); c.Linked {
+		var end int64
+		end, r = r.Long()
+		c.PreviousEnd = Time(end)
 	}
-	c.Complete, c.Final = r.boolean(), r.boolean()
+	c.Complete, r = r.boolean()
+	c.Final, r = r.boolean()
 	return r.end()
 }
 
-// admit returns the count of the next block of points, if the chunk has room.
-func (c *Chunk) admit(r *reader) uint64 {
-	n := r.block()
-	if n > uint64(MaxChunkPoints-len(c.Movement)-len(c.Status)) {
-		r.fail(ErrTooManyPoints)
-		return 0
+// readArray adds an array's points, of which there may be at most room.
+func readArray[P Point](points []P, r Reader, room int, fill func([]P, Reader) Reader) ([]P, Reader, error) {
+	for {
+		var n uint64
+		if n, r = r.block(); n == 0 {
+			return points, r, nil
+		}
+		from := len(points)
+		if n > uint64(room-from) {
+			return points, r, ErrTooManyPoints
+		}
+		points = slices.Grow(points, int(n))[:from+int(n)]
+		r = fill(points[from:], r)
 	}
-	return n
+}
+
+func readFixes(fixes []Fix, r Reader) Reader {
+	for i := range fixes {
+		f := &fixes[i]
+		*(*int64)(&f.Time), r = r.Long()
+		f.Lat, r = r.double()
+		f.Lon, r = r.double()
+		f.SpeedKPH, r = r.optionalFloat()
+		f.Heading, r = r.optionalFloat()
+		f.AccuracyM, r = r.optionalFloat()
+	}
+	return r
+}
+
+func readReadings(readings []Reading, r Reader) Reader {
+	var driver string
+	var is bool
+	for i := range readings {
+		s := &readings[i]
+		*(*int64)(&s.Time), r = r.Long()
+		s.Engine, s.OdometerM, s.Driver = EngineUnsaid, Absent, ""
+		if is, r = r.present(); is {
+			s.Engine = EngineOff
+			if is, r = r.boolean(); is {
+				s.Engine = EngineOn
+			}
+		}
+		s.FuelL, r = r.optionalFloat()
+		s.FuelPct, r = r.optionalFloat()
+		if is, r = r.present(); is {
+			s.OdometerM, r = r.double()
+		}
+		if is, r = r.present(); is {
+			driver, r = r.text(driver)
+			s.Driver = driver
+		}
+	}
+	return r
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -89,7 +90,7 @@ func TestChunkCodecAgreesWithGoavro(t *testing.T) {
 func TestChunkInBlocks(t *testing.T) {
 	one := (&Chunk{Movement: []Fix{{Time: 1, SpeedKPH: Absent, Heading: Absent, AccuracyM: Absent}}}).Append(nil)
 	head, item, tail := one[:frameBytes+1], one[frameBytes+2:len(one)-5], one[len(one)-5:]
-	block := append(appendLong(appendLong(nil, -1), len(item)), item...)
+	block := append(AppendLong(AppendLong(nil, -1), len(item)), item...)
 	var c Chunk
 	if err := c.Decode(bytes.Join([][]byte{head, block, block, tail}, nil)); err != nil || len(c.Movement) != 2 {
 		t.Fatalf("got %v, %v", c, err)
@@ -103,7 +104,7 @@ func TestChunkRefusals(t *testing.T) {
 		"unknown schema id":    {0, 0, 0, 9, 9, 0},
 		"not a fleet-input":    Trips.Append(nil, &Trip{}),
 		"does not fit":         append(bytes.Clone(good), 0),
-		"at most 10000 points": appendLong(bytes.Clone(good[:frameBytes+1]), 1<<40),
+		"at most 10000 points": AppendLong(bytes.Clone(good[:frameBytes+1]), 1<<40),
 	} {
 		if err := new(Chunk).Decode(record); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
@@ -132,9 +133,10 @@ func near(a, b, within float64) bool { return Present(a) == Present(b) && !(math
 func TestPackingLosesOnlyPrecision(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		c := chunks.Draw(t, "chunk")
-		movement, status := must(UnpackFixes(nil, PackFixes(nil, c.Movement))), must(UnpackReadings(nil, PackReadings(nil, c.Status)))
-		if len(movement) != len(c.Movement) || len(status) != len(c.Status) {
-			t.Fatalf("got %d and %d points", len(movement), len(status))
+		rounded := Chunk{Movement: slices.Clone(c.Movement), Status: slices.Clone(c.Status)}
+		movement, status := must(UnpackFixes(nil, PackFixes(nil, rounded.Movement))), must(UnpackReadings(nil, PackReadings(nil, rounded.Status)))
+		if fmt.Sprint(movement, status) != fmt.Sprint(rounded.Movement, rounded.Status) {
+			t.Fatalf("packing left %v, but wrote %v and %v", rounded, movement, status)
 		}
 		for i, a := range c.Movement {
 			if b := movement[i]; a.Time != b.Time || !near(a.Lat, b.Lat, 1e-7) || !near(a.Lon, b.Lon, 1e-7) ||

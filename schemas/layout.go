@@ -18,9 +18,11 @@ type layout []slot
 type slot struct {
 	kind     reflect.Kind // Int64, Float64, Bool, String, Uint8 for bytes, or Slice
 	optional bool         // a pointer to that, for a union with null
+	count    uintptr      // of adjacent values of that kind, if they are numbers
 	offset   uintptr
 	typ      reflect.Type
 	items    layout // of a Slice
+	itemSize uintptr
 }
 
 var kindsByAvroType = map[string]reflect.Kind{
@@ -44,7 +46,7 @@ func (l layout) compile(node *avro.SchemaNode, typ reflect.Type, offset uintptr,
 		}
 		return l
 	}
-	s := slot{offset: offset, typ: typ}
+	s := slot{count: 1, offset: offset, typ: typ}
 	if len(node.Branches) == 2 && node.Branches[0].Type == "null" && typ.Kind() == reflect.Pointer {
 		s.optional, s.typ, node = true, typ.Elem(), &node.Branches[1]
 	}
@@ -55,7 +57,13 @@ func (l layout) compile(node *avro.SchemaNode, typ reflect.Type, offset uintptr,
 		panic(fmt.Sprintf("schemas: a %s cannot hold an Avro %s", typ, node.Type))
 	}
 	if s.kind == reflect.Slice {
-		s.items = s.items.compile(node.Items, s.typ.Elem(), 0, records)
+		s.items, s.itemSize = s.items.compile(node.Items, s.typ.Elem(), 0, records), s.typ.Elem().Size()
+	}
+	if n := len(l); n > 0 && (s.kind == reflect.Int64 || s.kind == reflect.Float64) {
+		if run := &l[n-1]; run.kind == s.kind && !run.optional && !s.optional && run.offset+8*run.count == offset {
+			run.count++
+			return l
+		}
 	}
 	return append(l, s)
 }
@@ -64,7 +72,7 @@ func (l layout) compile(node *avro.SchemaNode, typ reflect.Type, offset uintptr,
 func sliceAt(p unsafe.Pointer) *[]struct{} { return (*[]struct{})(p) }
 
 func (s *slot) item(slice unsafe.Pointer, i int) unsafe.Pointer {
-	return unsafe.Add(unsafe.Pointer(unsafe.SliceData(*sliceAt(slice))), uintptr(i)*s.typ.Elem().Size())
+	return unsafe.Add(unsafe.Pointer(unsafe.SliceData(*sliceAt(slice))), uintptr(i)*s.itemSize)
 }
 
 func (l layout) encode(b []byte, base unsafe.Pointer) []byte {
@@ -79,19 +87,23 @@ func (l layout) encode(b []byte, base unsafe.Pointer) []byte {
 		}
 		switch s.kind {
 		case reflect.Int64:
-			b = appendLong(b, *(*int64)(p))
+			for i := range s.count {
+				b = appendZigzag(b, zigzag(*(*int64)(unsafe.Add(p, 8*i))))
+			}
 		case reflect.Float64:
-			b = appendDouble(b, *(*float64)(p))
+			for i := range s.count {
+				b = appendDouble(b, *(*float64)(unsafe.Add(p, 8*i)))
+			}
 		case reflect.Bool:
 			b = appendBoolean(b, *(*bool)(p))
 		case reflect.String:
-			b = appendBytes(b, *(*string)(p))
+			b = AppendBytes(b, *(*string)(p))
 		case reflect.Uint8:
-			b = appendBytes(b, *(*[]byte)(p))
+			b = AppendBytes(b, *(*[]byte)(p))
 		default:
 			n := len(*sliceAt(p))
 			if n > 0 {
-				b = appendLong(b, n)
+				b = AppendLong(b, n)
 			}
 			for j := range n {
 				b = s.items.encode(b, s.item(p, j))
@@ -103,13 +115,14 @@ func (l layout) encode(b []byte, base unsafe.Pointer) []byte {
 }
 
 // decode reuses the struct's slices of records, and its strings that are unchanged.
-func (l layout) decode(r *reader, base unsafe.Pointer) {
+func (l layout) decode(r Reader, base unsafe.Pointer) Reader {
 	for i := range l {
 		s := &l[i]
 		p := unsafe.Add(base, s.offset)
 		if s.optional {
-			pointer := (*unsafe.Pointer)(p)
-			if *pointer = nil; !r.present() {
+			pointer, present := (*unsafe.Pointer)(p), false
+			*pointer = nil
+			if present, r = r.present(); !present {
 				continue
 			}
 			p = reflect.New(s.typ).UnsafePointer()
@@ -117,34 +130,47 @@ func (l layout) decode(r *reader, base unsafe.Pointer) {
 		}
 		switch s.kind {
 		case reflect.Int64:
-			*(*int64)(p) = r.long()
-		case reflect.Float64:
-			*(*float64)(p) = r.double()
-		case reflect.Bool:
-			*(*bool)(p) = r.boolean()
-		case reflect.String:
-			if text := r.bytes(); string(text) != *(*string)(p) {
-				*(*string)(p) = string(text)
+			for i := range s.count {
+				*(*int64)(unsafe.Add(p, 8*i)), r = r.Long()
 			}
+		case reflect.Float64:
+			for i := range s.count {
+				*(*float64)(unsafe.Add(p, 8*i)), r = r.double()
+			}
+		case reflect.Bool:
+			*(*bool)(p), r = r.boolean()
+		case reflect.String:
+			*(*string)(p), r = r.text(*(*string)(p))
 		case reflect.Uint8:
-			*(*[]byte)(p) = bytes.Clone(r.bytes())
+			var value []byte
+			value, r = r.Bytes()
+			*(*[]byte)(p) = bytes.Clone(value)
 		default:
-			s.decodeItems(r, p)
+			r = s.decodeItems(r, p)
 		}
 	}
+	return r
 }
 
-func (s *slot) decodeItems(r *reader, p unsafe.Pointer) {
+// resize sets a slice's length, and keeps its items.
+func (s *slot) resize(p unsafe.Pointer, n int) {
+	slice := sliceAt(p)
+	if n > cap(*slice) {
+		reflect.NewAt(s.typ, p).Elem().Grow(n - len(*slice))
+	}
+	*slice = (*slice)[:n]
+}
+
+func (s *slot) decodeItems(r Reader, p unsafe.Pointer) Reader {
 	slice := sliceAt(p)
 	*slice = (*slice)[:0]
-	for n := r.block(); n > 0; n = r.block() {
-		for ; n > 0 && r.err == nil; n-- {
+	n, r := r.block()
+	for ; n > 0; n, r = r.block() {
+		for ; n > 0 && r != nil; n-- {
 			last := len(*slice)
-			if last == cap(*slice) {
-				reflect.NewAt(s.typ, p).Elem().Grow(1)
-			}
-			*slice = (*slice)[:last+1]
-			s.items.decode(r, s.item(p, last))
+			s.resize(p, last+1)
+			r = s.items.decode(r, s.item(p, last))
 		}
 	}
+	return r
 }

@@ -2,6 +2,7 @@ package schemas
 
 import (
 	"bytes"
+	"encoding/binary"
 	"reflect"
 	"testing"
 	"unsafe"
@@ -39,18 +40,32 @@ func layoutOf[T any]() layout {
 
 func TestLayoutAgreesWithTheLibrary(t *testing.T) {
 	l := layoutOf[every]()
-	var reused every
+	var reused, thawed every
 	rapid.Check(t, func(t *rapid.T) {
 		v := rapid.Make[every]().Draw(t, "value")
 		theirs := must(everySchema.Encode(&v))
 		if ours := l.encode(nil, unsafe.Pointer(&v)); !bytes.Equal(ours, theirs) {
 			t.Fatalf("we wrote %x, the library %x", ours, theirs)
 		}
-		r := reader{b: theirs}
-		if l.decode(&r, unsafe.Pointer(&reused)); r.end() != nil || !bytes.Equal(must(everySchema.Encode(&reused)), theirs) {
-			t.Fatalf("read %+v, %v", reused, r.err)
+		if err := l.decode(theirs, unsafe.Pointer(&reused)).end(); err != nil || !bytes.Equal(must(everySchema.Encode(&reused)), theirs) {
+			t.Fatalf("read %+v, %v", reused, err)
+		}
+		if l.image().thaw(l.image().freeze(nil, unsafe.Pointer(&v)), unsafe.Pointer(&thawed)); !bytes.Equal(must(everySchema.Encode(&thawed)), theirs) {
+			t.Fatalf("thawed %+v", thawed)
 		}
 	})
+}
+
+func TestLongsOfEveryLength(t *testing.T) {
+	for shift := range 64 {
+		for _, v := range []int64{1 << shift, 1<<shift - 1, -1 << shift, -1<<shift - 1} {
+			want := binary.AppendVarint(nil, v)
+			got, rest := Reader(append(want, make([]byte, 8)...)).Long()
+			if wrote := AppendLong(make([]byte, 0, 16), v); got != v || len(rest) != 8 || !bytes.Equal(wrote, want) {
+				t.Errorf("%d was written as %x and read as %d", v, wrote, got)
+			}
+		}
+	}
 }
 
 func TestAStructThatDoesNotMirrorItsSchemaPanics(t *testing.T) {
@@ -67,8 +82,7 @@ func FuzzLayout(f *testing.F) {
 	f.Add(must(everySchema.Encode(&every{Leaves: []leaf{{At: 1 << 60, Name: new("n")}}, Counts: []int64{-1}})))
 	f.Fuzz(func(t *testing.T, datum []byte) {
 		var ours, theirs every
-		r := reader{b: datum}
-		if l.decode(&r, unsafe.Pointer(&ours)); r.end() != nil {
+		if l.decode(datum, unsafe.Pointer(&ours)).end() != nil {
 			return
 		}
 		if _, err := everySchema.Decode(datum, &theirs); err == nil && !bytes.Equal(must(everySchema.Encode(&ours)), must(everySchema.Encode(&theirs))) {

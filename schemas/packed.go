@@ -17,18 +17,36 @@ const (
 	perFuel    = 100
 )
 
-// column packs or unpacks one number of successive points.
-type column int64
+// numbers are those of one point. The first is the time since the point before.
+type numbers [6]int64
 
-func (c *column) put(b []byte, v int64) []byte {
-	delta := v - int64(*c)
-	*c = column(v)
-	return appendLong(b, delta)
+// put adds the differences of next from n, which then becomes next.
+func (n *numbers) put(b []byte, next *numbers) []byte {
+	for i := range n {
+		u := zigzag(next[i] - n[i])
+		if n[i] = next[i]; u >= 1<<14 {
+			b = appendZigzag(b, u)
+			continue
+		}
+		two := (0x7f - u) >> 63 // noise decides between one byte and two, so a branch would be mispredicted
+		b = append(b, byte(u)|byte(two<<7), byte(u>>7))[:len(b)+1+int(two)]
+	}
+	return b
 }
 
-func (c *column) get(r *reader) int64 {
-	*c += column(r.long())
-	return int64(*c)
+// get is the inverse of put.
+func (n *numbers) get(r Reader) Reader {
+	for i := range n {
+		var delta int64
+		if len(r) > 2 && r[0]&r[1] < 0x80 {
+			two := uint64(r[0] >> 7)
+			delta, r = unzigzag(uint64(r[0]&0x7f)|uint64(r[1])<<7&-two), r[1+two:]
+		} else {
+			delta, r = r.Long()
+		}
+		n[i] += delta
+	}
+	return r
 }
 
 func scale(v, per float64) int64 { return int64(math.RoundToEven(v * per)) }
@@ -47,76 +65,90 @@ func unscaleOptional(v int64, per float64) float64 {
 	return float64(v) / per
 }
 
-// PackFixes adds fixes to dst. Their optional values must not be negative.
+// PackFixes adds fixes to dst, and rounds them to what it wrote. Their optional
+// values must not be negative.
 func PackFixes(dst []byte, fixes []Fix) []byte {
 	var at Time
-	var step, lat, lon, speed, heading, accuracy column
+	var last numbers
 	for i := range fixes {
 		f := &fixes[i]
-		dst, at = step.put(dst, int64(f.Time-at)), f.Time
-		dst = lat.put(dst, scale(f.Lat, perDegree))
-		dst = lon.put(dst, scale(f.Lon, perDegree))
-		dst = speed.put(dst, scaleOptional(f.SpeedKPH, perKPH))
-		dst = heading.put(dst, scaleOptional(f.Heading, perHeading))
-		dst = accuracy.put(dst, scaleOptional(f.AccuracyM, perMeter))
+		dst = last.put(dst, &numbers{
+			int64(f.Time - at), scale(f.Lat, perDegree), scale(f.Lon, perDegree),
+			scaleOptional(f.SpeedKPH, perKPH), scaleOptional(f.Heading, perHeading), scaleOptional(f.AccuracyM, perMeter),
+		})
+		at = f.Time
+		f.unscale(&last)
 	}
 	return dst
+}
+
+func (f *Fix) unscale(n *numbers) {
+	f.Lat, f.Lon = float64(n[1])/perDegree, float64(n[2])/perDegree
+	f.SpeedKPH, f.Heading, f.AccuracyM = unscaleOptional(n[3], perKPH), unscaleOptional(n[4], perHeading), unscaleOptional(n[5], perMeter)
 }
 
 // UnpackFixes adds the packed fixes to dst.
 func UnpackFixes(dst []Fix, packed []byte) ([]Fix, error) {
 	var at Time
-	var step, lat, lon, speed, heading, accuracy column
-	r := reader{b: packed}
-	for r.at < len(packed) {
-		at += Time(step.get(&r))
-		dst = append(dst, Fix{
-			Time: at, Lat: float64(lat.get(&r)) / perDegree, Lon: float64(lon.get(&r)) / perDegree,
-			SpeedKPH:  unscaleOptional(speed.get(&r), perKPH),
-			Heading:   unscaleOptional(heading.get(&r), perHeading),
-			AccuracyM: unscaleOptional(accuracy.get(&r), perMeter),
-		})
+	var last numbers
+	for r := Reader(packed); len(r) > 0; {
+		if r = last.get(r); r == nil {
+			return dst, errMalformed
+		}
+		at += Time(last[0])
+		dst = append(dst, Fix{Time: at})
+		dst[len(dst)-1].unscale(&last)
 	}
-	return dst, r.err
+	return dst, nil
 }
 
-// PackReadings is PackFixes for the status stream. A flag ends each reading,
-// followed by the driver when that differs from the previous reading's.
+// PackReadings is PackFixes for the status stream. A reading's last number
+// falls by one when the driver changes, whose name then follows it.
 func PackReadings(dst []byte, readings []Reading) []byte {
 	var at Time
+	var last numbers
 	var driver string
-	var step, engine, fuel, percent, odometer column
 	for i := range readings {
-		s := &readings[i]
-		dst, at = step.put(dst, int64(s.Time-at)), s.Time
-		dst = engine.put(dst, int64(s.Engine))
-		dst = fuel.put(dst, scaleOptional(s.FuelL, perFuel))
-		dst = percent.put(dst, scaleOptional(s.FuelPct, perFuel))
-		dst = odometer.put(dst, scaleOptional(s.OdometerM, perMeter))
-		if dst = appendBoolean(dst, s.Driver != driver); s.Driver != driver {
-			dst, driver = appendBytes(dst, s.Driver), s.Driver
+		s, texts := &readings[i], last[5]
+		changed := s.Driver != driver
+		if changed {
+			texts--
 		}
+		dst = last.put(dst, &numbers{
+			int64(s.Time - at), int64(s.Engine),
+			scaleOptional(s.FuelL, perFuel), scaleOptional(s.FuelPct, perFuel), scaleOptional(s.OdometerM, perMeter), texts,
+		})
+		if at = s.Time; changed {
+			dst, driver = AppendBytes(dst, s.Driver), s.Driver
+		}
+		s.unscale(&last)
 	}
 	return dst
 }
 
+func (s *Reading) unscale(n *numbers) {
+	s.Engine = Engine(n[1])
+	s.FuelL, s.FuelPct, s.OdometerM = unscaleOptional(n[2], perFuel), unscaleOptional(n[3], perFuel), unscaleOptional(n[4], perMeter)
+}
+
 // UnpackReadings adds the packed readings to dst.
 func UnpackReadings(dst []Reading, packed []byte) ([]Reading, error) {
-	var s Reading
-	var step, engine, fuel, percent, odometer column
-	r := reader{b: packed}
-	for r.at < len(packed) {
-		s.Time += Time(step.get(&r))
-		s.Engine = Engine(engine.get(&r))
-		s.FuelL = unscaleOptional(fuel.get(&r), perFuel)
-		s.FuelPct = unscaleOptional(percent.get(&r), perFuel)
-		s.OdometerM = unscaleOptional(odometer.get(&r), perMeter)
-		if r.boolean() {
-			s.Driver = string(r.bytes())
+	var at Time
+	var last numbers
+	var driver string
+	for r := Reader(packed); len(r) > 0; {
+		texts := last[5]
+		if r = last.get(r); last[5] != texts {
+			driver, r = r.text(driver)
 		}
-		dst = append(dst, s)
+		if r == nil {
+			return dst, errMalformed
+		}
+		at += Time(last[0])
+		dst = append(dst, Reading{Time: at, Driver: driver})
+		dst[len(dst)-1].unscale(&last)
 	}
-	return dst, r.err
+	return dst, nil
 }
 
 // Stream is one of a vehicle's two streams, as the store names and packs it.

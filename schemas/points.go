@@ -24,5 +24,10 @@ func InOrder[P Point](points []P) []P {
 
 // CountThrough returns how many of the ordered points are at or before t.
 func CountThrough[P Point](points []P, t Time) int {
+	if n := len(points); n == 0 || TimeOf(&points[0]) > t {
+		return 0
+	} else if TimeOf(&points[n-1]) <= t {
+		return n
+	}
 	return sort.Search(len(points), func(i int) bool { return TimeOf(&points[i]) > t })
 }

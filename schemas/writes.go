@@ -24,8 +24,8 @@ func AppendWrite(record []byte, w Write) []byte {
 	} else {
 		record = record[:len(record)-1] // reopen the array
 	}
-	record = appendLong(appendLong(record, 1), w.Version)
-	return append(appendBytes(appendBoolean(record, w.Erase), w.Row), 0)
+	record = AppendLong(append(record, 2), w.Version) // in a block of one
+	return append(AppendBytes(appendBoolean(record, w.Erase), w.Row), 0)
 }
 
 // DecodeWrites adds a record's writes to dst. Their rows point into record.
@@ -34,11 +34,15 @@ func DecodeWrites(dst []Write, record []byte) ([]Write, error) {
 	if err != nil {
 		return dst, err
 	}
-	r := reader{b: datum}
 	writes := dst
-	for n := r.block(); n > 0; n = r.block() {
-		for ; n > 0 && r.err == nil; n-- {
-			writes = append(writes, Write{Version: r.long(), Erase: r.boolean(), Row: r.bytes()})
+	n, r := Reader(datum).block()
+	for ; n > 0; n, r = r.block() {
+		for ; n > 0 && r != nil; n-- {
+			var w Write
+			w.Version, r = r.Long()
+			w.Erase, r = r.boolean()
+			w.Row, r = r.Bytes()
+			writes = append(writes, w)
 		}
 	}
 	if err := r.end(); err != nil {

@@ -24,7 +24,7 @@ type fataler interface {
 	Fatal(...any)
 }
 
-func put[T any](codec schemas.Codec[T], version int64, row T) schemas.Write {
+func put[T any](codec *schemas.Codec[T], version int64, row T) schemas.Write {
 	return schemas.Write{Version: version, Row: codec.Append(nil, &row)}
 }
 

@@ -32,7 +32,7 @@ type key []string
 
 var tablesBySchema = map[string]*table{}
 
-func declare[T any](name string, codec schemas.Codec[T], partition, clustering key, ttl func(Retention) time.Duration) Table[T] {
+func declare[T any](name string, codec *schemas.Codec[T], partition, clustering key, ttl func(Retention) time.Duration) Table[T] {
 	t := &table{
 		name: name, schema: codec.Schema, rowType: reflect.TypeFor[T](), partition: partition, clustering: clustering, ttl: ttl,
 		decode: func(record []byte, row any) error { return codec.Decode(record, row.(*T)) },

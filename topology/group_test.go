@@ -119,9 +119,9 @@ func TestStoppingInABacklogSkipsNothing(t *testing.T) {
 		w.must(n.Cluster.Publish(w.ctx, n.counting.Input.Record([]byte("key"), []byte("heavy"), kgo.RecordHeader{Key: "padding", Value: padding})))
 	}
 	for range 10 {
-		commits := w.kafka.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.EndTxn}, Observe: true, Count: -1})
+		writes := w.kafka.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, When: transactional, Observe: true, Count: -1})
 		n = start().run()
-		w.must(errors.Join(commits.Wait(w.ctx, 1), n.stop()))
+		w.must(errors.Join(writes.Wait(w.ctx, 2), n.stop()))
 	}
 	start().run().counted(map[string]int{"key": records})
 }

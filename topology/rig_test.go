@@ -63,9 +63,9 @@ func (p counter) Wake(c *step.Context) error {
 
 func (counter) count(c *step.Context) {
 	n := 0
-	_, _ = fmt.Sscan(string(c.Get("n")), &n)
-	c.Put("n", fmt.Append(nil, n+1))
-	c.Send("", c.Key, c.Get("n"))
+	_, _ = fmt.Sscan(string(c.Get([]byte("n"))), &n)
+	c.Put([]byte("n"), fmt.Append(nil, n+1))
+	c.Send("", c.Key, c.Get([]byte("n")))
 }
 
 // world is a Kafka and a store, which instances come and go on.

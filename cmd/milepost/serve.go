@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"runtime/debug"
 	"runtime/pprof"
 	"slices"
 	"sync/atomic"
@@ -31,6 +32,9 @@ import (
 // startTimeout is how long Kafka and the store get to answer at start.
 const startTimeout = 30 * time.Second
 
+// gcPercent is low because most of the heap is bytes, which cost nothing to scan.
+const gcPercent = 40
+
 func (s *serveCmd) Run(ctx context.Context) error {
 	if s.Profile != "" {
 		out, err := os.Create(s.Profile)
@@ -42,6 +46,9 @@ func (s *serveCmd) Run(ctx context.Context) error {
 			return err
 		}
 		defer pprof.StopCPUProfile()
+	}
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
 	}
 	return s.serve(ctx, func(string) {})
 }

@@ -120,7 +120,10 @@ func screen(row *recording.Row, chunk *schemas.Chunk, now schemas.Time, aside fu
 	if row.Dropped != "" {
 		reasons = append(reasons, row.Dropped)
 	}
-	_, err := fleet.Screen(chunk, now, func(a fleet.Aside) { reasons = append(reasons, explain(a.Reason, row)) })
+	_, removed, err := fleet.Screen(chunk, now)
+	for _, a := range removed {
+		reasons = append(reasons, explain(a.Reason, row))
+	}
 	if err != nil {
 		reasons = []string{err.Error()}
 	}

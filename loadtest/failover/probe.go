@@ -38,8 +38,8 @@ func (p *prober) longestPause(ctx context.Context, change func() error) (time.Du
 	answers := map[string]chan struct{}{}
 	for len(answers) < partitions {
 		p.used++
-		if name := fmt.Sprint("probe-", p.used); vehicles[p.input.PartitionOf([]byte(name))] == "" {
-			vehicles[p.input.PartitionOf([]byte(name))], answers[name] = name, make(chan struct{}, 1)
+		if name := fmt.Sprint("probe-", p.used); vehicles[p.input.Record([]byte(name), nil).Partition] == "" {
+			vehicles[p.input.Record([]byte(name), nil).Partition], answers[name] = name, make(chan struct{}, 1)
 		}
 	}
 	since := url.Values{"follow": {"true"}, "from": {time.Now().Format(time.RFC3339Nano)}}

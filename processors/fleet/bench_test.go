@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"milepost/loadtest/sim"
-	"milepost/processors/step"
 )
 
 // BenchmarkStep is the cost of the rules and their state, without Kafka.
@@ -28,7 +27,7 @@ func BenchmarkStep(b *testing.B) {
 						b.Fatal(err)
 					}
 					if i%100 == 0 {
-						m.Out = step.Output{}
+						m.Out.Reset()
 					}
 				}
 			}

@@ -85,6 +85,9 @@ type processor struct {
 	c       *step.Context
 	vehicle vehicle
 	chunk   schemas.Chunk
+	// Rows that nearly every step writes, kept off the heap.
+	chunkRow   schemas.StoredChunk
+	vehicleRow schemas.Vehicle
 }
 
 // New returns the processor for one partition.
@@ -103,22 +106,30 @@ func (p *processor) Record(c *step.Context, value []byte) error {
 	if err := p.chunk.Decode(value); err != nil {
 		return err
 	}
-	setAside := 0
-	ends, err := Screen(&p.chunk, c.Now, func(Aside) { setAside++ })
+	ends, setAside, err := Screen(&p.chunk, c.Now)
 	if err != nil {
 		return err
 	}
 	return p.step(c, func(v *vehicle) {
 		v.HeardAt = c.Now
-		for i := range p.chunk.Movement { // the latest position never waits
-			if f := &p.chunk.Movement[i]; f.Time > v.Latest.Time {
-				v.Latest = position{f.Time, f.Lat, f.Lon, f.SpeedKPH, f.Heading}
-			}
-		}
-		p.count(countSetAside, &v.Counts.SetAside, setAside)
+		c.Defer()
+		p.place(p.chunk.Movement)
+		p.count(countSetAside, &v.Counts.SetAside, len(setAside))
 		p.count(countDuplicates, &v.Counts.Duplicate, p.desk.CheckIn(c, &p.chunk, ends))
-		p.writeVehicle()
 	})
+}
+
+// place moves the latest position, which never waits.
+func (p *processor) place(fixes []schemas.Fix) {
+	var newest *schemas.Fix
+	for i, at := 0, p.vehicle.Latest.Time; i < len(fixes); i++ {
+		if f := &fixes[i]; f.Time > at {
+			newest, at = f, f.Time
+		}
+	}
+	if f := newest; f != nil {
+		p.vehicle.Latest = position{f.Time, f.Lat, f.Lon, f.SpeedKPH, f.Heading}
+	}
 }
 
 func (p *processor) Wake(c *step.Context) error {

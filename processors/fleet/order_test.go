@@ -76,11 +76,11 @@ func TestAnyDeliveryWithinTheExpiryEqualsSorted(t *testing.T) {
 			t.Fatalf("a trip was left open")
 		}
 		shuffled.wait(settings.ForgetAfter)
-		shuffled.machine.Drain(step.Log, func(c step.Change) {
+		for c := range shuffled.machine.Drain(step.Log) {
 			if c.Value != nil {
 				t.Fatalf("something is still waiting: %q", c.Value)
 			}
-		})
+		}
 	})
 }
 
@@ -106,11 +106,11 @@ func TestASilentVehicleIsForgotten(t *testing.T) {
 	for _, kept := range []bool{true, false} {
 		r.wait(settings.ForgetAfter * 2 / 3)
 		changes := 0
-		r.machine.Drain(step.Log, func(c step.Change) {
+		for c := range r.machine.Drain(step.Log) {
 			if changes++; (c.Value != nil) != kept {
 				t.Errorf("at %s: %+v", r.machine.Clock(), c)
 			}
-		})
+		}
 		if changes != 1 {
 			t.Errorf("%d changes", changes)
 		}

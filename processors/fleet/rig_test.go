@@ -66,13 +66,14 @@ func (r *rig) wait(d time.Duration) {
 	r.collect()
 }
 
-func decode[T any](r *rig, codec schemas.Codec[T], record []byte) (v T) {
+func decode[T any](r *rig, codec *schemas.Codec[T], record []byte) (v T) {
 	r.check(codec.Decode(record, &v))
 	return v
 }
 
 func (r *rig) collect() {
 	r.t.Helper()
+	r.machine.Settle("van")
 	out := r.machine.Out
 	r.machine.Out = step.Output{}
 	for _, m := range out.Messages {

@@ -21,7 +21,8 @@ type indexedDay struct {
 // waits for their turn.
 func (p *processor) Keep(b checkin.Batch) {
 	c, v := p.c, &p.vehicle
-	row := schemas.StoredChunk{
+	row := &p.chunkRow
+	*row = schemas.StoredChunk{
 		Vehicle: c.Key, Stream: b.Stream, Day: b.First.Midnight(),
 		FirstTime: b.First, LastTime: b.Last, PointCount: int64(b.Count), Points: b.Packed,
 	}
@@ -32,7 +33,7 @@ func (p *processor) Keep(b checkin.Batch) {
 	} else {
 		p.count(countPoints, &v.Counts.Points, b.Count)
 	}
-	step.Write(c, schemas.StoredChunks, &row)
+	step.Write(c, schemas.StoredChunks, row)
 
 	indexed := &v.MovementDay
 	if b.Stream == schemas.Status.Name {
@@ -45,17 +46,22 @@ func (p *processor) Keep(b checkin.Batch) {
 	}
 }
 
-func (p *processor) writeVehicle() {
-	v := &p.vehicle
-	row := schemas.Vehicle{
-		ID: p.c.Key, HeardAt: v.HeardAt,
+// Settle writes the vehicle's own row.
+func (p *processor) Settle(c *step.Context) error {
+	v, row := &p.vehicle, &p.vehicleRow
+	if found, err := step.Load(c, vehicleStates, v); !found || err != nil {
+		return err
+	}
+	*row = schemas.Vehicle{
+		ID: c.Key, HeardAt: v.HeardAt,
 		Points: v.Counts.Points, DuplicatePoints: v.Counts.Duplicate, LatePoints: v.Counts.Late, SetAsidePoints: v.Counts.SetAside,
 	}
 	if at := &v.Latest; at.Time != 0 {
 		row.Time, row.Lat, row.Lon = &at.Time, &at.Lat, &at.Lon
 		row.SpeedKPH, row.Heading = schemas.Optional(round(at.SpeedKPH)), schemas.Optional(round(at.Heading))
 	}
-	step.Write(p.c, schemas.Vehicles, &row)
+	step.Write(c, schemas.Vehicles, row)
+	return nil
 }
 
 // announce publishes an event and stores it, with the trip that it ends.

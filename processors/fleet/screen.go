@@ -49,12 +49,12 @@ type Aside struct {
 	Reason Reason
 }
 
-// Screen removes from a chunk what cannot be true, and reports each removal.
-func Screen(chunk *schemas.Chunk, now schemas.Time, report func(Aside)) (ends checkin.Ends, err error) {
+// Screen removes from a chunk what cannot be true, and lists each removal.
+func Screen(chunk *schemas.Chunk, now schemas.Time) (ends checkin.Ends, _ []Aside, _ error) {
 	if len(chunk.Movement)+len(chunk.Status) == 0 {
-		return ends, ErrNoPoints
+		return ends, nil, ErrNoPoints
 	}
-	s := screen{latest: now + MaxClockLead, report: report}
+	s := screen{latest: now + MaxClockLead}
 
 	s.at.Stream = schemas.Movement.Name
 	kept := 0
@@ -79,7 +79,7 @@ func Screen(chunk *schemas.Chunk, now schemas.Time, report func(Aside)) (ends ch
 	for i := range chunk.Status {
 		r := &chunk.Status[i]
 		if r.Driver != driver && (len(r.Driver) > schemas.MaxDriverBytes || !utf8.ValidString(r.Driver)) {
-			return ends, fmt.Errorf("status[%d].driver must be at most %d bytes of UTF-8", i, schemas.MaxDriverBytes)
+			return ends, nil, fmt.Errorf("status[%d].driver must be at most %d bytes of UTF-8", i, schemas.MaxDriverBytes)
 		}
 		driver = r.Driver
 		if s.at.Index = i; !s.timely(r.Time, &ends.Status) {
@@ -94,18 +94,18 @@ func Screen(chunk *schemas.Chunk, now schemas.Time, report func(Aside)) (ends ch
 		kept++
 	}
 	chunk.Status = chunk.Status[:kept]
-	return ends, nil
+	return ends, s.aside, nil
 }
 
 type screen struct {
 	latest schemas.Time
 	at     Aside
-	report func(Aside)
+	aside  []Aside
 }
 
 func (s *screen) refuse(reason Reason) bool {
 	s.at.Reason = reason
-	s.report(s.at)
+	s.aside = append(s.aside, s.at)
 	return false
 }
 

@@ -1,130 +1,85 @@
 package step
 
 import (
-	"slices"
-	"strings"
+	"bytes"
 
 	"milepost/schemas"
 )
 
-// Copy names one of the two durable copies of a table. They are brought up to
-// date at different rates, so changes are tracked for each.
-type Copy uint8
-
-const (
-	// Log is the table's topic, written in every transaction.
-	Log Copy = iota
-	// Disk is the local copy, written at checkpoints.
-	Disk
-	copies
-)
-
-// copySet has a bit for each Copy.
-type copySet uint8
-
-const allCopies copySet = 1<<copies - 1
-
 // entity is all that is kept for a key. It is in memory whole while it is
 // used, so that a step never waits for a disk and cannot fail on one.
+//
+// It is kept as bytes, which take the least memory and give the garbage collector nothing to scan.
 type entity struct {
-	key string
-	head
-	state []byte
-	subs  []sub // in key order
-	// gone lists, for each copy, the sub-keys that it holds and should not.
-	gone     *[copies][]string
-	subBytes int
-	stale    copySet      // copies that lack a change
+	key  string
+	head []byte // whose state may be an image
+	// apart holds the sub-keys when they are too many for the head.
+	apart    *subs
 	diskWake schemas.Time // the wake that Disk has indexed
+	stale    copySet      // copies that lack a change
+	deferred bool         // a step has asked for Settle
+	busy     bool         // it has changed more than once in this epoch
+	empty    bool         // the copies need no head
 }
 
-type head struct {
-	wake    schemas.Time // 0 for none
-	version int64        // of its last row write
-}
-
-type sub struct {
-	key   string
-	value []byte
-	stale copySet // copies that lack this value
-	held  copySet // copies that hold the key
-}
-
-// What a struct, its slices and its map slot cost beyond their contents.
 const (
-	entityOverheadBytes = 170
-	subOverheadBytes    = 64
+	// entityOverheadBytes is what the struct and its map slot cost.
+	entityOverheadBytes = 112
+	// maxInlineBytes is how much of sub-keys the head carries. Most entities have
+	// a few short-lived ones, and an entry of its own would cost each a write, a
+	// deletion and, after an eviction, a scan.
+	maxInlineBytes = 4 << 10
 )
 
-func (e *entity) bytes() int { return entityOverheadBytes + len(e.key) + cap(e.state) + e.subBytes }
-
-func (s sub) bytes() int {
-	if s.value == nil {
-		return 0
+func (e *entity) bytes() int {
+	n := entityOverheadBytes + len(e.key) + cap(e.head)
+	if e.apart != nil {
+		n += e.apart.bytes
 	}
-	return subOverheadBytes + len(s.key) + len(s.value)
+	return n
 }
 
-func (e *entity) empty() bool { return len(e.state) == 0 && len(e.subs) == 0 && e.wake == 0 }
-
-func (e *entity) find(key string) (int, bool) {
-	return slices.BinarySearchFunc(e.subs, key, func(s sub, key string) int { return strings.Compare(s.key, key) })
-}
-
-// undo is a sub-key as it was before a change, with a nil value if absent.
-type undo sub
-
-// set puts a sub-key, or deletes it if value is nil.
-func (e *entity) set(key string, value []byte) undo {
-	return undo(e.replace(sub{key: key, value: value, stale: allCopies}))
-}
-
-func (e *entity) replace(s sub) sub {
-	old := sub{key: s.key}
-	i, found := e.find(s.key)
-	if found {
-		old = e.subs[i]
-		s.held |= old.held
+// load fills a new entity from the source, if that has it.
+func (e *entity) load(source Source, h *head) (err error) {
+	if e.head, err = source.Head(e.key); e.head == nil {
+		return err
 	}
+	if err := h.read(e.head); err != nil {
+		return err
+	}
+	if e.diskWake = h.wake; h.separate == 0 {
+		return nil
+	}
+	e.apart = new(subs)
+	return source.Subs(e.key, func(key, value []byte) { e.apart.add(sub{key: key, value: value, held: allCopies}) })
+}
+
+// place moves the sub-keys out of the head or back in, as their size requires.
+// They come back at half the size, so that they do not do so at every step.
+func (e *entity) place(h *head) {
 	switch {
-	case s.value == nil && found && i == 0 && len(e.subs) > 16: // a long queue, taken from the front
-		e.subs[0] = sub{}
-		e.subs = e.subs[1:]
-	case s.value == nil && found:
-		e.subs = slices.Delete(e.subs, i, i+1)
-	case found:
-		e.subs[i] = s
-	case s.value != nil:
-		e.subs = slices.Insert(e.subs, i, s)
+	case h.inline.bytes > maxInlineBytes:
+		if e.apart == nil {
+			e.apart = new(subs)
+		}
+		for _, s := range h.inline.list {
+			e.apart.add(sub{key: bytes.Clone(s.key), value: bytes.Clone(s.value), stale: allCopies})
+		}
+		h.inline.list = h.inline.list[:0]
+	case h.separate > 0 && e.apart.bytes <= maxInlineBytes/2:
+		h.inline.list = append(h.inline.list, e.apart.list...)
+		e.apart.list, e.apart.bytes = nil, 0
+		e.apart.retire(h.inline.list)
 	}
-	e.subBytes += s.bytes() - old.bytes()
-	return old
-}
-
-// keep notes what the copies must drop after a step that succeeded.
-func (e *entity) keep(changes []undo) {
-	for _, old := range changes {
-		if old.held == 0 {
-			continue
-		}
-		if i, found := e.find(old.key); found {
-			e.subs[i].held |= old.held
-			continue
-		}
-		if e.gone == nil {
-			e.gone = new([copies][]string)
-		}
-		for c := range copies {
-			if old.held&(1<<c) != 0 {
-				e.gone[c] = append(e.gone[c], old.key)
-			}
-		}
+	if e.apart != nil {
+		h.separate = int64(len(e.apart.list))
 	}
 }
 
-// revert takes back the changes of a step that failed.
-func (e *entity) revert(changes []undo) {
-	for _, old := range slices.Backward(changes) {
-		e.replace(sub(old))
+// setHead copies an entry, over the last if that is of about its size.
+func (e *entity) setHead(entry []byte) {
+	if cap(e.head) > len(entry)+len(entry)/2 || cap(e.head) < len(entry) {
+		e.head = nil
 	}
+	e.head = append(e.head[:0], entry...)
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"runtime/debug"
+	"slices"
 
 	"milepost/schemas"
 )
@@ -13,7 +14,7 @@ type Source interface {
 	// Head returns an entity's head for the caller to keep, or nil.
 	Head(entity string) ([]byte, error)
 	// Subs yields an entity's sub-keys in order, for the caller to keep.
-	Subs(entity string, yield func(key string, value []byte)) error
+	Subs(entity string, yield func(key, value []byte)) error
 	// Wakes yields the wakes in [from, to). It may add ones that have been replaced.
 	Wakes(from, to schemas.Time, yield func(at schemas.Time, entity string)) error
 }
@@ -78,7 +79,7 @@ func (m *Machine) FireNext(t schemas.Time) (key string, err error) {
 		if err != nil {
 			return "", err
 		}
-		if e.wake == next.at {
+		if WakeOf(e.head) == next.at {
 			m.clock = max(m.clock, next.at)
 			return e.key, m.Wake(e.key)
 		}
@@ -91,9 +92,11 @@ func (m *Machine) Wake(key string) error {
 	if err != nil {
 		return err
 	}
-	e.wake = 0
-	m.touch(e)
-	return m.run(e, func(c *Context) error { return m.processor.Wake(c) })
+	_ = m.run(e, func(c *Context) error { // a step of its own, which cannot fail
+		c.head.wake, c.changed = 0, true
+		return nil
+	})
+	return m.run(e, m.processor.Wake)
 }
 
 // Record applies one record at the partition's time.
@@ -110,31 +113,32 @@ func (m *Machine) Record(key, value []byte) error {
 
 func (m *Machine) run(e *entity, step func(*Context) error) error {
 	c := &m.context
-	c.Key, c.Now, c.entity, c.head, c.out = e.key, m.clock, e, e.head, &m.Out
-	c.undo, c.saved = c.undo[:0], false
-	defer func() { clear(c.undo) }()
-	before, bookmark := e.bytes(), m.Out.bookmark()
+	c.begin(e, m.clock, &m.Out)
+	before, wake, bookmark := e.bytes(), c.head.wake, m.Out.bookmark()
 
 	if rejection := attempt(c, step); rejection != nil {
-		e.revert(c.undo)
+		for _, old := range slices.Backward(c.undo) {
+			c.subs.replace(old)
+		}
 		m.Out.rewind(bookmark)
 		return rejection
 	}
-	if !c.saved && len(c.undo) == 0 && c.head == e.head {
+	if !c.changed {
 		return nil
 	}
-	if c.saved {
-		e.state = append(e.state[:0], c.state...)
-	}
-	if c.head.wake != e.wake {
+	if c.head.wake != wake && c.head.wake != 0 {
 		m.timers.add(c.head.wake, e.key)
 	}
-	e.head = c.head
-	e.keep(c.undo)
+	c.subs.retire(c.undo)
+	e.place(&c.head)
+	c.scratch = c.head.append(c.scratch[:0])
+	e.setHead(c.scratch)
+	e.empty, e.deferred = c.head.empty(), e.deferred || c.deferred
 	m.touch(e)
 	grown := e.bytes() - before
-	m.cacheBytes += grown
-	m.staleBytes += max(grown, 0)
+	if m.cacheBytes += grown; c.head.separate > 0 {
+		m.staleBytes += max(grown, 0)
+	}
 	return nil
 }
 

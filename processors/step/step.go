@@ -22,76 +22,122 @@ type Processor interface {
 	Wake(c *Context) error
 }
 
-// Context is what one step can see and do.
+// Settler is a Processor with rows that only mirror an entity's state. It can
+// write them once for a whole run of steps.
+type Settler interface {
+	// Settle runs after one or more steps have called Defer, in their
+	// transaction. How often depends on load, so it may only write rows.
+	Settle(c *Context) error
+}
+
+// Context is what one step can see and do. What it returns is valid only during
+// the step, and must not be changed. What it is given, it copies.
 type Context struct {
 	// Key names the entity.
 	Key string
 	// Now is the log's time. It never goes back within a partition.
 	Now schemas.Time
 
-	entity  *entity
-	head    head // becomes the entity's if the step succeeds
-	undo    []undo
-	out     *Output
-	scratch []byte
-	state   []byte
-	saved   bool
+	head              head  // becomes the entity's if the step succeeds
+	subs              *subs // the head's, or the entity's own if it has them apart
+	undo              []sub // of the entity's own
+	moves             int   // counts the changes of subs
+	changed, deferred bool
+	out               *Output
+	// encode turns the image that Save keeps into Avro, which is done once an epoch.
+	encode func(dst, image []byte) []byte
+
+	arena, state, scratch []byte // reused by each step
+}
+
+func (c *Context) begin(e *entity, now schemas.Time, out *Output) {
+	clear(c.undo)
+	c.Key, c.Now, c.out = e.key, now, out
+	c.undo, c.arena, c.changed, c.deferred = c.undo[:0], c.arena[:0], false, false
+	_ = c.head.read(e.head) // which was checked when it was loaded
+	if c.subs = &c.head.inline; c.head.separate > 0 {
+		c.subs = e.apart
+	}
 }
 
 // Load reads the entity's state into v, and reports whether it had any.
-func Load[T any](c *Context, codec schemas.Codec[T], v *T) (bool, error) {
-	state := c.entity.state
-	if c.saved {
-		state = c.state
-	}
-	if len(state) == 0 {
+func Load[T any](c *Context, codec *schemas.Codec[T], v *T) (bool, error) {
+	if len(c.head.state) == 0 {
 		return false, nil
 	}
-	return true, codec.Decode(state, v)
+	return true, codec.Thaw(c.head.state, v)
 }
 
-// Save replaces the entity's state. All of it is logged when any of it
-// changes, so what grows belongs in sub-keys.
-func Save[T any](c *Context, codec schemas.Codec[T], v *T) {
-	c.state, c.saved = codec.Append(c.state[:0], v), true
+// Save replaces the entity's state, which is always of one type in a group. All
+// of it is logged when any of it changes, so what grows belongs in sub-keys.
+func Save[T any](c *Context, codec *schemas.Codec[T], v *T) {
+	if c.encode == nil {
+		v := new(T)
+		c.encode = func(dst, image []byte) []byte {
+			_ = codec.Thaw(image, v) // an image cannot be damaged
+			return codec.Append(dst, v)
+		}
+	}
+	c.state = codec.Freeze(c.state[:0], v)
+	c.head.state, c.changed = c.state, true
 }
 
 // Forget drops the entity's state. Once it has no sub-keys and no wake either,
 // nothing of it is kept.
-func (c *Context) Forget() { c.state, c.saved = c.state[:0], true }
+func (c *Context) Forget() { c.head.state, c.changed = nil, true }
 
-// Get returns a sub-key's value, which must not be changed, or nil.
-func (c *Context) Get(key string) []byte {
-	if i, ok := c.entity.find(key); ok {
-		return c.entity.subs[i].value
+// Get returns a sub-key's value, or nil.
+func (c *Context) Get(key []byte) []byte {
+	if i, ok := c.subs.find(key); ok {
+		return c.subs.list[i].value
 	}
 	return nil
 }
 
-// Put sets a sub-key, and keeps value. Neither may be empty.
-func (c *Context) Put(key string, value []byte) {
-	if key == "" || len(value) == 0 {
+// Put sets a sub-key. Neither it nor its value may be empty.
+func (c *Context) Put(key, value []byte) {
+	if len(key) == 0 || len(value) == 0 {
 		panic("step: a sub-key and its value must not be empty")
 	}
-	c.undo = append(c.undo, c.entity.set(key, value))
+	c.replace(sub{key: c.own(key), value: c.own(value), stale: allCopies})
 }
 
 // Delete removes a sub-key, if it is there.
-func (c *Context) Delete(key string) { c.undo = append(c.undo, c.entity.set(key, nil)) }
+func (c *Context) Delete(key []byte) {
+	if i, ok := c.subs.find(key); ok {
+		c.replace(sub{key: c.subs.list[i].key})
+	}
+}
+
+// own copies b to where it will last: what goes in the head is copied again.
+func (c *Context) own(b []byte) []byte {
+	if c.head.separate > 0 {
+		return append([]byte(nil), b...)
+	}
+	c.arena = append(c.arena, b...)
+	return c.arena[len(c.arena)-len(b):]
+}
+
+func (c *Context) replace(s sub) {
+	if old := c.subs.replace(s); c.head.separate > 0 {
+		c.undo = append(c.undo, old)
+	}
+	c.moves, c.changed = c.moves+1, true
+}
 
 // Range yields the sub-keys from the given one on, in order. The loop may put
 // and delete as it goes.
-func (c *Context) Range(from string) iter.Seq2[string, []byte] {
-	return func(yield func(string, []byte) bool) {
-		e := c.entity
-		for i, _ := e.find(from); i < len(e.subs); {
-			key, changes := e.subs[i].key, len(c.undo)
-			if !yield(key, e.subs[i].value) {
+func (c *Context) Range(from []byte) iter.Seq2[[]byte, []byte] {
+	return func(yield func(key, value []byte) bool) {
+		ss := c.subs
+		for i, _ := ss.find(from); i < len(ss.list); {
+			key, moves := ss.list[i].key, c.moves
+			if !yield(key, ss.list[i].value) {
 				return
 			}
 			stillThere := true
-			if len(c.undo) != changes {
-				i, stillThere = e.find(key)
+			if c.moves != moves {
+				i, stillThere = ss.find(key)
 			}
 			if stillThere {
 				i++
@@ -105,30 +151,33 @@ func (c *Context) Range(from string) iter.Seq2[string, []byte] {
 // and Wake asks again for whatever is not yet due.
 func (c *Context) WakeBy(t schemas.Time) {
 	if t = max(t, c.Now+1); c.head.wake == 0 || t < c.head.wake {
-		c.head.wake = t
+		c.head.wake, c.changed = t, true
 	}
 }
 
+// Defer asks for Settle to run on the entity.
+func (c *Context) Defer() { c.deferred, c.changed = true, true }
+
 // Publish emits an event on the group's events topic, under the entity's key.
-func Publish[T any](c *Context, codec schemas.Codec[T], event *T) {
+func Publish[T any](c *Context, codec *schemas.Codec[T], event *T) {
 	c.scratch = codec.Append(c.scratch[:0], event)
-	c.Send("", c.Key, slices.Clone(c.scratch))
+	c.Send("", c.Key, c.scratch)
 }
 
-// Send emits a command to a key of a group, this one included, and keeps value.
+// Send emits a command to a key of a group, this one included.
 func (c *Context) Send(group, key string, value []byte) {
-	c.out.Messages = append(c.out.Messages, Message{Group: group, Key: key, Value: value, Cause: c.out.Cause})
+	c.out.Messages = append(c.out.Messages, Message{Group: group, Key: key, Value: slices.Clone(value), Cause: slices.Clone(c.out.Cause)})
 	c.out.Bytes += len(key) + len(value)
 }
 
 // Write puts a row in the store.
-func Write[T any](c *Context, codec schemas.Codec[T], row *T) {
+func Write[T any](c *Context, codec *schemas.Codec[T], row *T) {
 	c.scratch = codec.Append(c.scratch[:0], row)
 	c.write(false)
 }
 
 // Erase removes the row that has the same key as row.
-func Erase[T any](c *Context, codec schemas.Codec[T], row *T) {
+func Erase[T any](c *Context, codec *schemas.Codec[T], row *T) {
 	c.scratch = codec.Append(c.scratch[:0], row)
 	c.write(true)
 }
@@ -136,7 +185,7 @@ func Erase[T any](c *Context, codec schemas.Codec[T], row *T) {
 // The version counts up for each entity, but never trails the log's time, so
 // an entity that was forgotten still outranks its old rows.
 func (c *Context) write(erase bool) {
-	c.head.version = max(c.head.version+1, c.Now.Version())
+	c.head.version, c.changed = max(c.head.version+1, c.Now.Version()), true
 	c.out.Write(schemas.Write{Version: c.head.version, Erase: erase, Row: c.scratch})
 }
 

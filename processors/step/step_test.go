@@ -13,7 +13,7 @@ import (
 type reminder struct{}
 
 func (reminder) Record(c *step.Context, value []byte) error {
-	c.Put("text", value)
+	c.Put([]byte("text"), value)
 	c.WakeBy(c.Now + 10*schemas.Second)
 	step.Write(c, schemas.Outcomes, &schemas.Outcome{ID: c.Key})
 	if string(value) == "bad" {
@@ -23,8 +23,8 @@ func (reminder) Record(c *step.Context, value []byte) error {
 }
 
 func (reminder) Wake(c *step.Context) error {
-	c.Send("", c.Key, c.Get("text"))
-	c.Delete("text")
+	c.Send("", c.Key, c.Get([]byte("text")))
+	c.Delete([]byte("text"))
 	return nil
 }
 
@@ -53,7 +53,9 @@ func TestVersionsRiseAndFailedStepsLeaveNoWrite(t *testing.T) {
 func TestAnEntityWithNothingLeftIsDeleted(t *testing.T) {
 	m := step.NewMachine(reminder{}, nil, 0)
 	drain := func() (changes []string) {
-		m.Drain(step.Log, func(c step.Change) { changes = append(changes, fmt.Sprint(c.Entity, "/", c.Sub, " ", c.Value != nil)) })
+		for c := range m.Drain(step.Log) {
+			changes = append(changes, fmt.Sprint(c.Entity, "/", c.Sub, " ", c.Value != nil))
+		}
 		return changes
 	}
 	_ = m.Record([]byte("van"), []byte("one"))

@@ -40,8 +40,8 @@ func (m *Machine) Due(t schemas.Time) (bool, error) {
 		// The source lacks what has changed since the last finished checkpoint.
 		for _, unwritten := range [][]*entity{m.stale[Disk], m.writing} {
 			for _, e := range unwritten {
-				if e.wake != 0 && e.wake >= from {
-					m.timers.add(e.wake, e.key)
+				if wake := WakeOf(e.head); wake != 0 && wake >= from {
+					m.timers.add(wake, e.key)
 				}
 			}
 		}

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"time"
 
-	"milepost/schemas"
 	"milepost/topology/local"
 )
 
@@ -31,11 +30,11 @@ func (t *task) wantsCheckpoint(last, routine bool) bool {
 }
 
 // save writes a checkpoint whose epoch has committed, while commits go on.
-func (t *task) save(checkpoint *local.Batch, clock schemas.Time) {
+func (t *task) save(checkpoint *local.Snapshot) {
 	at := t.recovery.at
 	at.Millis = time.Now().UnixMilli()
 	t.saving.Go(func() {
-		if err := checkpoint.Commit(at, clock); err != nil {
+		if err := t.table.Save(checkpoint, at); err != nil {
 			t.unsound.Store(true)
 			t.s.end(fmt.Errorf("saving local state: %w", err))
 			return

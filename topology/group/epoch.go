@@ -3,6 +3,7 @@ package group
 import (
 	"encoding/binary"
 	"fmt"
+	"log/slog"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -26,138 +27,104 @@ type epoch struct {
 	tally
 	task     *task
 	position position
-	counts   []int64
-	out      []*kgo.Record // the position record last
+	record   *kgo.Record // of the position
 	// checkpoint, if set, brings the local table to the end of this epoch.
-	checkpoint *local.Batch
+	checkpoint *local.Snapshot
 }
 
-// betweenCommits lets the broker finish a transaction, which it does after
-// answering. It makes one that begins too soon wait 20 ms.
-const betweenCommits = 4 * time.Millisecond
-
-// commitEpochs commits as soon as there is something to, until the session
-// ends. Under load the commits' own duration sets the epochs' size.
-func (s *session) commitEpochs() error {
-	idle := time.NewTicker(checkpointEvery / 4)
-	defer idle.Stop()
-	for {
-		select {
-		case <-s.ctx.Done():
-			return nil
-		case <-s.work:
-		case <-idle.C:
-		}
-		if err := s.commit(false); err != nil {
-			return err
-		}
-		kafka.Sleep(s.ctx, betweenCommits)
+// takeOutput moves the machine's output to t.taken, whose last contents Kafka
+// must have acknowledged. The caller holds t.mu.
+func (t *task) takeOutput() {
+	t.taken.Reset()
+	t.taken, t.machine.Out = t.machine.Out, t.taken
+	t.takenRouted, t.routed = t.routed, nil
+	for i, n := range t.taken.Counts {
+		t.open.counts[i] += n
 	}
+	if err := t.taken.Unsettled; err != nil {
+		slog.Error("a key's rows may be out of date", "group", t.s.Name, "error", err)
+	}
+	signal(t.room)
 }
 
-// commit seals and commits every partition's epoch. last forces a checkpoint.
-func (s *session) commit(last bool) error {
-	var epochs, changed []*epoch
-	routine := true // gathering a checkpoint holds the commit up, so partitions take turns
-	for _, t := range s.tasks {
-		checkpoint := t.wantsCheckpoint(last, routine)
-		routine = routine && !checkpoint
-		e, err := t.seal(checkpoint)
-		if err != nil {
-			return err
-		}
-		if epochs = append(epochs, e); e.changed {
-			changed = append(changed, e)
-		}
-	}
-	if len(changed) > 0 {
-		if err := s.producer.commit(s, changed); err != nil {
-			return fmt.Errorf("committing: %w", err)
-		}
-	}
-	for _, e := range epochs {
-		e.committed()
-	}
-	return nil
-}
-
-// seal closes the open epoch.
-func (t *task) seal(checkpoint bool) (*epoch, error) {
+// seal closes the open epoch, and adds it to a transaction.
+func (t *task) seal(tx *transaction, checkpoint bool) *epoch {
 	t.mu.Lock()
-	defer signal(t.sealed)
 	defer t.mu.Unlock()
 	s, m := t.s, t.machine
-	e := &epoch{tally: t.open, task: t, position: position{t.next, m.Clock(), s.Input.ID}}
-	out := m.Out
-	t.open, m.Out = tally{}, step.Output{}
-	t.unsaved = t.unsaved || e.changed
+	e := &epoch{task: t, position: position{t.next, m.Clock(), s.Input.ID}}
 	at, err := binary.Append(nil, binary.BigEndian, e.position)
-	if err != nil {
-		return nil, err
+	if tx.fail(err); t.open.changed {
+		t.writeChanges(tx)
+		e.record = &kgo.Record{Topic: s.Table.Name, Partition: t.partition, Key: local.PositionKey, Value: at}
+		tx.write(e.record)
 	}
-	if e.changed {
-		e.counts, e.out = out.Counts[:], e.routed
-		if err := e.addOutput(&out); err != nil {
-			return nil, err
-		}
-		e.addTable(m, at)
-	}
-	if checkpoint && t.unsaved {
-		e.checkpoint = t.table.NewBatch()
-		m.Drain(step.Disk, e.checkpoint.Put)
-		e.checkpoint.PutRecord(string(local.PositionKey), at)
+	e.tally, t.open = t.open, tally{}
+	if t.unsaved = t.unsaved || e.changed; checkpoint && t.unsaved && tx.err() == nil {
+		e.checkpoint = local.NewSnapshot(m.Drain(step.Disk), at, m.Clock())
 		t.checkpointed, t.unsaved = time.Now(), false
 	}
-	return e, nil
+	return e
 }
 
-func (e *epoch) addOutput(out *step.Output) error {
-	s := e.task.s
-	for _, m := range out.Messages {
+// writeOutput adds what takeOutput took to a transaction.
+func (t *task) writeOutput(tx *transaction) {
+	s := t.s
+	for _, r := range t.takenRouted {
+		tx.write(r)
+	}
+	for _, m := range t.taken.Messages {
 		topic := s.Events
 		if m.Group != "" {
 			if topic = s.Inputs[m.Group]; topic == nil {
-				return fmt.Errorf("%w: %s sent a command to %q, which is not a group", errUnrecoverable, s.Name, m.Group)
+				tx.fail(fmt.Errorf("%w: %s sent a command to %q, which is not a group", errUnrecoverable, s.Name, m.Group))
+				return
 			}
 		}
 		r := topic.Record([]byte(m.Key), m.Value)
 		if m.Cause != nil {
 			r.Headers = []kgo.RecordHeader{{Key: kafka.RequestHeader, Value: m.Cause}}
 		}
-		e.out = append(e.out, r)
+		tx.write(r)
 	}
-	for _, writes := range out.Writes {
-		e.out = append(e.out, &kgo.Record{Topic: s.Writes.Name, Partition: e.task.partition % s.Writes.Partitions, Value: writes})
+	for _, writes := range t.taken.Writes {
+		tx.write(&kgo.Record{Topic: s.Writes.Name, Partition: t.partition % s.Writes.Partitions, Value: writes})
 	}
-	return nil
 }
 
-// addTable adds the table's changes. There may be one for every input record,
-// so they are carved out of shared blocks.
-func (e *epoch) addTable(m *step.Machine, position []byte) {
-	const blockBytes, blockRecords = 32 << 10, 64
-	var bytes []byte
-	var records []kgo.Record
-	add := func(key, value []byte) {
-		if len(records) == cap(records) {
-			records = make([]kgo.Record, 0, blockRecords)
+// roundBytes is how much of a table's changes is in flight at once.
+const roundBytes = 512 << 10
+
+// writeChanges adds the table's changes and the rest of the output. They may be
+// as large as the cache, so they go in rounds that share their memory, while
+// steps wait. Outside a backlog there is one round, and nothing waits for Kafka.
+func (t *task) writeChanges(tx *transaction) {
+	round := func() {
+		t.takeOutput()
+		t.writeOutput(tx)
+		for i := range t.records {
+			tx.write(&t.records[i])
 		}
-		records = append(records, kgo.Record{Topic: e.task.s.Table.Name, Partition: e.task.partition, Key: key, Value: value})
-		e.out = append(e.out, &records[len(records)-1])
+		t.records, t.bytes = t.records[:0], t.bytes[:0]
 	}
-	m.Drain(step.Log, func(c step.Change) {
-		if size := len(c.Entity) + len(c.Sub) + 2 + len(c.Value); size > cap(bytes) {
-			bytes = make([]byte, 0, max(size, min(blockBytes, size*len(e.out))))
+	keep := func(b []byte) []byte {
+		if b == nil {
+			return nil
 		}
-		key := local.AppendKey(bytes, c.Entity, c.Sub)
-		value := key[len(key):]
-		value = append(value, c.Value...)
-		if bytes = value[len(value):]; c.Value == nil {
-			value = nil
+		t.bytes = append(t.bytes, b...)
+		return t.bytes[len(t.bytes)-len(b):]
+	}
+	var key []byte
+	for c := range t.machine.Drain(step.Log) {
+		key = local.AppendKey(key[:0], c.Entity, c.Sub)
+		t.records = append(t.records, kgo.Record{Topic: t.s.Table.Name, Partition: t.partition, Key: keep(key), Value: keep(c.Value)})
+		if len(t.bytes) >= roundBytes {
+			if round(); tx.flush() != nil {
+				return
+			}
 		}
-		add(key, value)
-	})
-	add(local.PositionKey, position)
+	}
+	round()
 }
 
 // committed does what must not be done before the epoch is known to stand.
@@ -166,11 +133,11 @@ func (e *epoch) committed() {
 	if e.changed {
 		// A retried write may be acknowledged without its offset. An earlier
 		// one only makes the next recovery read again what it already has.
-		t.recovery.at.Offset = max(t.recovery.at.Offset, e.out[len(e.out)-1].Offset)
+		t.recovery.at.Offset = max(t.recovery.at.Offset, e.record.Offset)
 		e.count()
 	}
 	if e.checkpoint != nil {
-		t.save(e.checkpoint, e.position.Clock)
+		t.save(e.checkpoint)
 	}
 }
 

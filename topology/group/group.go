@@ -117,8 +117,8 @@ func (r *Runner) runOnce(ctx context.Context) error {
 		goka.WithStorageBuilder(func(_ string, partition int32) (storage.Storage, error) {
 			return m.session.tasks[partition].recovery, nil
 		}),
-		goka.WithUpdateCallback(func(_ goka.UpdateContext, s storage.Storage, key string, value []byte) error {
-			return s.Set(key, value)
+		goka.WithUpdateCallback(func(c goka.UpdateContext, _ storage.Storage, _ string, _ []byte) error {
+			return m.session.tasks[c.Partition()].recovery.load()
 		}),
 	)
 	if err != nil {

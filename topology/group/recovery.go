@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sort"
 	"time"
 
 	"github.com/IBM/sarama"
@@ -20,12 +21,11 @@ import (
 	"milepost/topology/local"
 )
 
-const recoveryBatchBytes = 1 << 20
-
 // recovery is the storage that Goka loads a partition's table into.
 type recovery struct {
 	storage.Storage // the methods that Goka never calls
 	task            *task
+	inbox           chan []*kgo.Record // a batch for each message
 	batch           *local.Batch
 	at              local.Checkpoint
 	barrier         int64
@@ -56,22 +56,22 @@ func (r *recovery) GetOffset(none int64) (int64, error) {
 	return r.at.Offset, nil
 }
 
-func (r *recovery) Set(key string, value []byte) error {
-	r.batch.PutRecord(key, value)
+// load is Goka's update callback. As with input, a message stands for a whole fetch.
+func (r *recovery) load() error {
+	for _, record := range <-r.inbox {
+		r.batch.PutRecord(record.Key, record.Value)
+		if r.at.Offset = record.Offset; r.batch.Full() {
+			if err := r.batch.Commit(r.at); err != nil {
+				return err
+			}
+		}
+	}
 	return nil
 }
 
-func (r *recovery) SetOffset(offset int64) error {
-	if r.at.Offset = offset; r.batch.Bytes() < recoveryBatchBytes {
-		return nil
-	}
-	full := r.batch
-	r.batch = r.task.table.NewBatch()
-	return full.Commit(r.at, 0)
-}
-
-func (r *recovery) MarkRecovered() error { return nil }
-func (r *recovery) Close() error         { return nil }
+func (r *recovery) SetOffset(int64) error { return nil }
+func (r *recovery) MarkRecovered() error  { return nil }
+func (r *recovery) Close() error          { return nil }
 
 // resume finishes the recovery, and starts the task where its table stands.
 func (t *task) resume() error {
@@ -80,7 +80,7 @@ func (t *task) resume() error {
 		return fmt.Errorf("recovery stopped at offset %d, not at its barrier %d", r.at.Offset, r.barrier)
 	}
 	r.at.Millis = time.Now().UnixMilli()
-	if err := r.batch.Commit(r.at, 0); err != nil {
+	if err := r.batch.Commit(r.at); err != nil {
 		return err
 	}
 	at := position{InputID: s.Input.ID}
@@ -187,6 +187,7 @@ func (tableConsumer) Close() error                               { return nil }
 
 func (tc tableConsumer) ConsumePartition(_ string, partition int32, offset int64) (sarama.PartitionConsumer, error) {
 	s := tc.membership.session
+	r := s.tasks[partition].recovery
 	client, err := s.Cluster.NewClient(
 		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{s.Table.Name: {partition: kgo.NewOffset().At(offset)}}),
 		kgo.ConsumeResetOffset(kgo.NoResetOffset()),
@@ -195,7 +196,7 @@ func (tc tableConsumer) ConsumePartition(_ string, partition int32, offset int64
 		return nil, err
 	}
 	ctx, stop := context.WithCancel(s.ctx)
-	reader := &tableReader{messages: make(chan *sarama.ConsumerMessage, 1024), errors: make(chan *sarama.ConsumerError), stop: stop}
+	reader := &tableReader{messages: make(chan *sarama.ConsumerMessage), errors: make(chan *sarama.ConsumerError), stop: stop}
 	go func() {
 		defer close(reader.errors)
 		defer close(reader.messages)
@@ -205,8 +206,15 @@ func (tc tableConsumer) ConsumePartition(_ string, partition int32, offset int64
 			if err := fetches.Err(); err != nil && ctx.Err() == nil {
 				s.end(fmt.Errorf("reading %s/%d: %w", s.Table.Name, partition, err))
 			}
-			for r := range fetches.RecordsAll() {
-				reader.messages <- &sarama.ConsumerMessage{Key: r.Key, Value: r.Value, Offset: r.Offset} // Goka drains it
+			records := fetches.Records()
+			// Anything after the barrier is a later owner's.
+			records = records[:sort.Search(len(records), func(i int) bool { return records[i].Offset > r.barrier })]
+			if len(records) > 0 {
+				select {
+				case r.inbox <- records:
+					reader.messages <- &sarama.ConsumerMessage{Partition: partition, Offset: records[len(records)-1].Offset} // Goka drains it
+				case <-ctx.Done():
+				}
 			}
 		}
 	}()

@@ -15,7 +15,10 @@ import (
 // applied. No user's key has a control character.
 const markPrefix = '\x01'
 
-var errMarked = errors.New("already replayed")
+var (
+	errMarked = errors.New("already replayed")
+	applied   = []byte("applied")
+)
 
 // withMarks is a processor that also keeps the marks.
 type withMarks struct {
@@ -27,10 +30,10 @@ func (p withMarks) Record(c *step.Context, value []byte) error {
 	if c.Key[0] != markPrefix {
 		return p.Processor.Record(c, value)
 	}
-	if c.Get("applied") != nil {
+	if c.Get(applied) != nil {
 		return errMarked
 	}
-	c.Put("applied", []byte{1})
+	c.Put(applied, []byte{1})
 	c.WakeBy(c.Now + p.keep)
 	return nil
 }
@@ -39,8 +42,12 @@ func (p withMarks) Wake(c *step.Context) error {
 	if c.Key[0] != markPrefix {
 		return p.Processor.Wake(c)
 	}
-	c.Delete("applied")
+	c.Delete(applied)
 	return nil
+}
+
+func (p withMarks) Settle(c *step.Context) error {
+	return p.Processor.(step.Settler).Settle(c)
 }
 
 // replay applies a dead letter unless it has been, and takes it off the list.

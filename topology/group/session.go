@@ -158,7 +158,8 @@ func (s *session) fetch() error {
 	client, err := s.Cluster.NewClient(
 		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{s.Input.Name: from}),
 		kgo.ConsumeResetOffset(kgo.NoResetOffset()), // the next session finds its place again
-		kgo.KeepControlRecords(),                    // or the position would stop short of a marker, and show as lag
+		kafka.Recycling(), kgo.FetchMaxPartitionBytes(256<<10), // decoded, small records take ten times that
+		kgo.KeepControlRecords(), // or the position would stop short of a marker, and show as lag
 	)
 	if err != nil {
 		return err
@@ -175,7 +176,7 @@ func (s *session) fetch() error {
 			}
 			t := s.tasks[p.Partition]
 			select {
-			case t.inbox <- p.Records:
+			case t.inbox <- p.FetchPartition:
 				t.messages <- &sarama.ConsumerMessage{Topic: p.Topic, Partition: p.Partition, Offset: p.Records[0].Offset}
 			case <-s.ctx.Done():
 			}

@@ -18,8 +18,8 @@ import (
 	"milepost/topology/local"
 )
 
-// maxEpochBytes is how much a partition gathers before it waits for a commit.
-const maxEpochBytes = 2 << 20
+// maxOutputBytes is how much output a partition gathers before it waits for Kafka to take it.
+const maxOutputBytes = 1 << 20
 
 // task processes one partition.
 type task struct {
@@ -28,9 +28,9 @@ type task struct {
 	partition                 int32
 	table                     *local.Table
 	recovery                  *recovery
-	inbox                     chan []*kgo.Record
+	inbox                     chan kgo.FetchPartition
 	messages                  chan *sarama.ConsumerMessage // one for each batch in inbox
-	sealed                    chan struct{}
+	room                      chan struct{}                // signals that the output has been taken
 	verbose                   bool
 
 	// mu keeps an epoch from being sealed in the middle of a step.
@@ -38,9 +38,15 @@ type task struct {
 	machine *step.Machine
 	next    int64 // the first input offset that has not been applied
 	open    tally
-	busy    bool // since the last check for a tick
+	routed  []*kgo.Record // dead letters, and records for another partition
+	busy    bool          // since the last check for a tick
+	behind  bool          // the last fetch left records at the broker
 
 	// The rest belongs to the committer.
+	taken        step.Output
+	takenRouted  []*kgo.Record
+	records      []kgo.Record // of the table's changes
+	bytes        []byte       // their keys and values
 	checkpointed time.Time
 	unsaved      bool // since then
 	saving       sync.WaitGroup
@@ -50,8 +56,8 @@ type task struct {
 // tally is what the open epoch holds besides the machine's output.
 type tally struct {
 	changed bool
-	routed  []*kgo.Record // dead letters, and records for another partition
-	oldest  time.Time     // the first record's append time
+	counts  [step.MaxCounters]int64
+	oldest  time.Time // the first record's append time
 
 	records, letters, replaysApplied, replaysFailed int
 }
@@ -59,9 +65,9 @@ type tally struct {
 func newTask(s *session, partition int32) *task {
 	t := &task{
 		s: s, partition: partition, table: s.Local.Table(partition), verbose: slog.Default().Enabled(s.ctx, slog.LevelDebug),
-		inbox: make(chan []*kgo.Record, 1), messages: make(chan *sarama.ConsumerMessage, 2), sealed: make(chan struct{}, 1),
+		inbox: make(chan kgo.FetchPartition, 1), messages: make(chan *sarama.ConsumerMessage, 2), room: make(chan struct{}, 1),
 	}
-	t.recovery = &recovery{task: t}
+	t.recovery = &recovery{task: t, inbox: make(chan []*kgo.Record, 1)}
 	return t
 }
 
@@ -77,7 +83,7 @@ func signal(c chan struct{}) {
 	}
 }
 
-func (t *task) process(records []*kgo.Record) error {
+func (t *task) process(fetch kgo.FetchPartition) error {
 	// An ending session may have left the last batch half done, and Goka may
 	// still dispatch the next. Going on with it would skip the other half.
 	if err := t.s.ctx.Err(); err != nil {
@@ -86,7 +92,8 @@ func (t *task) process(records []*kgo.Record) error {
 	t.mu.Lock()
 	defer signal(t.s.work)
 	defer t.mu.Unlock()
-	t.busy = true
+	records := fetch.Records
+	t.busy, t.behind = true, records[len(records)-1].Offset+1 < fetch.LastStableOffset
 	started := time.Now()
 	for _, r := range records {
 		if r.Offset < t.next {
@@ -95,12 +102,15 @@ func (t *task) process(records []*kgo.Record) error {
 		if err := t.fireTimers(r); err != nil {
 			return err
 		}
+		routed := len(t.routed)
 		if !r.Attrs.IsControl() {
 			if err := t.apply(r); err != nil {
 				return err
 			}
 		}
-		t.next, t.open.changed = r.Offset+1, true
+		if t.next, t.open.changed = r.Offset+1, true; len(t.routed) == routed { // a routed record shares r's bytes
+			r.Recycle()
+		}
 	}
 	t.s.Metrics.Handling.WithLabelValues(t.s.Name).Observe(time.Since(started).Seconds() / float64(len(records)))
 	return nil
@@ -109,11 +119,11 @@ func (t *task) process(records []*kgo.Record) error {
 // fireTimers runs the wakes that are due before r, and leaves room for r.
 func (t *task) fireTimers(r *kgo.Record) error {
 	for {
-		for t.machine.PendingBytes() >= maxEpochBytes {
+		for t.machine.Out.Bytes >= maxOutputBytes || t.machine.StaleBytes() >= maxHeldBytes {
 			t.mu.Unlock()
 			signal(t.s.work)
 			select {
-			case <-t.sealed:
+			case <-t.room:
 			case <-t.s.ctx.Done():
 			}
 			if t.mu.Lock(); t.s.ctx.Err() != nil {
@@ -156,7 +166,7 @@ func (t *task) apply(r *kgo.Record) error {
 	switch {
 	case err != nil:
 		err = &step.Rejection{Err: fmt.Errorf("the record's key: %w", err)}
-	case t.s.Input.PartitionOf(r.Key) != t.partition: // librdkafka's default hash is not Java's
+	case t.s.Input.PartitionOf(r) != t.partition: // librdkafka's default hash is not Java's
 		if forward := t.s.Input.Record(r.Key, r.Value, r.Headers...); dlq.Fits(forward) {
 			t.route(forward)
 			return nil
@@ -179,6 +189,7 @@ func (t *task) apply(r *kgo.Record) error {
 	}
 	if id := kafka.ID(r, kafka.CommandHeader); schemas.CheckKey(id) == nil {
 		outcome.ID = string(id)
+		t.machine.Settle(string(r.Key))
 		t.machine.Out.Write(schemas.Write{Version: outcome.Time.Version(), Row: schemas.Outcomes.Append(nil, new(outcome))})
 	}
 	return nil
@@ -192,7 +203,7 @@ func (t *task) step(r *kgo.Record, isTick bool) error {
 }
 
 func (t *task) route(r *kgo.Record) {
-	t.open.routed = append(t.open.routed, r)
+	t.routed = append(t.routed, r)
 	t.machine.Out.Bytes += len(r.Key) + len(r.Value) + 256
 }
 

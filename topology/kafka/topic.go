@@ -56,17 +56,19 @@ func maxBatchBytes(topic string) int32 {
 
 var murmur2 = kgo.StickyKeyPartitioner(nil).ForTopic("")
 
-// PartitionOf places a key as Kafka's Java client does.
-func (t *Topic) PartitionOf(key []byte) int32 {
-	if len(key) == 0 {
+// PartitionOf places a record by its key, as Kafka's Java client does.
+func (t *Topic) PartitionOf(r *kgo.Record) int32 {
+	if len(r.Key) == 0 {
 		return 0
 	}
-	return int32(murmur2.Partition(&kgo.Record{Key: key}, int(t.Partitions)))
+	return int32(murmur2.Partition(r, int(t.Partitions)))
 }
 
 // Record returns a record for the key's partition.
 func (t *Topic) Record(key, value []byte, headers ...kgo.RecordHeader) *kgo.Record {
-	return &kgo.Record{Topic: t.Name, Partition: t.PartitionOf(key), Key: key, Value: value, Headers: headers}
+	r := &kgo.Record{Topic: t.Name, Key: key, Value: value, Headers: headers}
+	r.Partition = t.PartitionOf(r)
+	return r
 }
 
 func millis(d time.Duration) string { return strconv.FormatInt(d.Milliseconds(), 10) }

@@ -33,7 +33,7 @@ type DB struct {
 
 // Open opens the table in dir, and creates it if need be.
 func Open(dir string) (*DB, error) {
-	db, err := kv.Open(dir, &pebble.Options{DisableWAL: true}) // the topic is the log
+	db, err := kv.Open(dir, &pebble.Options{MemTableSize: 4 << 20, DisableWAL: true}) // the topic is the log
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package local_test
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"reflect"
@@ -24,13 +25,13 @@ func (scripted) Record(c *step.Context, value []byte) error {
 		verb, arg, _ := strings.Cut(word, "=")
 		switch verb {
 		case "put":
-			c.Put(arg, []byte(c.Now.String()))
+			c.Put([]byte(arg), []byte(c.Now.String()))
 		case "grow": // past what a head carries
-			c.Put(arg, make([]byte, 3000))
+			c.Put([]byte(arg), make([]byte, 3000))
 		case "delete":
-			c.Delete(arg)
+			c.Delete([]byte(arg))
 		case "clear":
-			for key := range c.Range(arg) {
+			for key := range c.Range([]byte(arg)) {
 				c.Delete(key)
 			}
 		case "save":
@@ -52,8 +53,8 @@ func (scripted) Record(c *step.Context, value []byte) error {
 }
 
 func (scripted) Wake(c *step.Context) error {
-	if show(c, "wake"); c.Get("a") != nil {
-		c.Delete("a")
+	if show(c, "wake"); c.Get([]byte("a")) != nil {
+		c.Delete([]byte("a"))
 		c.WakeBy(c.Now + 45*schemas.Second)
 	}
 	return nil
@@ -63,7 +64,7 @@ func show(c *step.Context, why string) {
 	var state schemas.Outcome
 	_, err := step.Load(c, schemas.Outcomes, &state)
 	seen := fmt.Append(nil, why, c.Now, state.ID, err)
-	for key, value := range c.Range("") {
+	for key, value := range c.Range(nil) {
 		seen = fmt.Appendf(seen, " %s=%.30s", key, value)
 	}
 	c.Send("", c.Key, seen)
@@ -103,18 +104,17 @@ func (p *partition) apply(at schemas.Time, key, script string) {
 }
 
 func (p *partition) commit() {
-	p.Drain(step.Log, func(c step.Change) {
-		p.log = append(p.log, [2][]byte{local.AppendKey(nil, c.Entity, c.Sub), append(c.Value[:0:0], c.Value...)})
-	})
+	for c := range p.Drain(step.Log) {
+		p.log = append(p.log, [2][]byte{local.AppendKey(nil, c.Entity, c.Sub), bytes.Clone(c.Value)})
+	}
 }
 
 // checkpoint returns what finishes it, since steps go on while one is written.
 func (p *partition) checkpoint(keepBytes int) func() {
 	p.commit()
-	batch, at, clock := p.table.NewBatch(), local.Checkpoint{Offset: int64(len(p.log)) - 1}, p.Clock()
-	p.Drain(step.Disk, batch.Put)
+	snapshot, at := local.NewSnapshot(p.Drain(step.Disk), nil, p.Clock()), local.Checkpoint{Offset: int64(len(p.log)) - 1}
 	return func() {
-		p.check(batch.Commit(at, clock))
+		p.check(p.table.Save(snapshot, at))
 		p.Checkpointed(keepBytes)
 	}
 }
@@ -125,9 +125,9 @@ func (p *partition) restart() {
 	p.check(err)
 	batch := p.table.NewBatch()
 	for _, r := range p.log[at.Offset+1:] {
-		batch.PutRecord(string(r[0]), r[1])
+		batch.PutRecord(r[0], r[1])
 	}
-	p.check(batch.Commit(local.Checkpoint{Offset: int64(len(p.log)) - 1}, 0))
+	p.check(batch.Commit(local.Checkpoint{Offset: int64(len(p.log)) - 1}))
 	p.Machine = step.NewMachine(scripted{}, p.table, p.Clock())
 }
 

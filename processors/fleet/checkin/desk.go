@@ -42,9 +42,8 @@ type stream struct {
 type Receiver interface {
 	// Keep gets new points as they check in, to be stored. The slice is reused.
 	Keep(Batch)
-	// Fix, Reading and End get what checks out.
-	Fix(*schemas.Fix)
-	Reading(*schemas.Reading)
+	// Points and End get what checks out.
+	Points([]schemas.Fix, []schemas.Reading)
 	End()
 }
 
@@ -68,8 +67,9 @@ type Desk struct {
 	c        *step.Context
 	movement lane[schemas.Fix]
 	status   lane[schemas.Reading]
-	packed   []byte
-	tied     bool // a point has checked in at the very time that is Released
+	value    []byte  // scratch
+	waiting  kindSet // the kinds that may have entries, to spare looking for the others
+	tied     bool    // a point has checked in at the very time that is Released
 }
 
 // NewDesk returns a desk that works on whatever state holds when it is called.
@@ -87,7 +87,7 @@ type Ends struct{ Movement, Status schemas.Time }
 // CheckIn takes a chunk, whose slices it may reorder, and checks out all that
 // it can. It returns how many points were duplicates.
 func (d *Desk) CheckIn(c *step.Context, chunk *schemas.Chunk, ends Ends) (duplicates int) {
-	d.c = c
+	d.begin(c)
 	duplicates = d.movement.checkIn(chunk.Movement) + d.status.checkIn(chunk.Status)
 	end := max(ends.Movement, ends.Status)
 	if chunk.Linked {
@@ -102,6 +102,8 @@ func (d *Desk) CheckIn(c *step.Context, chunk *schemas.Chunk, ends Ends) (duplic
 		d.giveUpTo(end)
 	}
 	d.checkOut()
+	d.movement.seat()
+	d.status.seat()
 	for d.WaitingBytes > MaxWaitingBytes {
 		d.giveUpTo(d.earliest())
 		d.checkOut()
@@ -115,10 +117,10 @@ func (d *Desk) CheckIn(c *step.Context, chunk *schemas.Chunk, ends Ends) (duplic
 // Expire checks out the chunks whose wait is over, and everything before them.
 // It returns how many had points left.
 func (d *Desk) Expire(c *step.Context) (expired int) {
-	d.c = c
+	d.begin(c)
 	next := schemas.Time(math.MaxInt64)
 	for _, k := range kinds {
-		for _, e := range queue(c, k, 0) {
+		for e := range d.queue(k, 0) {
 			if e.expires > c.Now {
 				next = min(next, e.expires)
 				continue
@@ -134,6 +136,12 @@ func (d *Desk) Expire(c *step.Context) (expired int) {
 	return expired
 }
 
+// begin also forgets whatever a step that failed has left.
+func (d *Desk) begin(c *step.Context) {
+	d.c, d.tied, d.movement.arrived, d.status.arrived = c, false, nil, nil
+	d.survey()
+}
+
 // giveUpTo stops waiting for anything up to t.
 func (d *Desk) giveUpTo(t schemas.Time) {
 	d.Movement.Through, d.Status.Through = max(d.Movement.Through, t), max(d.Status.Through, t)
@@ -143,7 +151,7 @@ func (d *Desk) giveUpTo(t schemas.Time) {
 func (d *Desk) earliest() schemas.Time {
 	t := schemas.Time(math.MaxInt64)
 	for _, k := range kinds {
-		for _, e := range queue(d.c, k, 0) {
+		for e := range d.queue(k, 0) {
 			t = min(t, e.last)
 			break
 		}
@@ -155,13 +163,13 @@ func (d *Desk) checkOut() {
 	d.movement.followLinks()
 	d.status.followLinks()
 	through := min(d.Movement.Through, d.Status.Through)
-	for key, mark := range queue(d.c, finalMark, 0) {
+	for mark := range d.queue(finalMark, 0) {
 		if mark.last > through {
 			break
 		}
 		d.release(mark.last)
 		d.To.End()
-		d.remove(key, mark)
+		d.remove(mark)
 	}
 	d.release(through)
 }
@@ -173,14 +181,5 @@ func (d *Desk) release(through schemas.Time) {
 	d.tied = false
 	fixes, readings := d.movement.take(through), d.status.take(through)
 	d.Released = through
-	next := 0
-	for i := range readings {
-		for ; next < len(fixes) && fixes[next].Time <= readings[i].Time; next++ {
-			d.To.Fix(&fixes[next])
-		}
-		d.To.Reading(&readings[i])
-	}
-	for ; next < len(fixes); next++ {
-		d.To.Fix(&fixes[next])
-	}
+	d.To.Points(fixes, readings)
 }

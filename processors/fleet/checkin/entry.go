@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"iter"
 
-	"milepost/processors/step"
 	"milepost/schemas"
 )
 
@@ -18,6 +17,10 @@ const (
 	movementRun  kind = 'm'
 	statusRun    kind = 's'
 )
+
+type kindSet uint16
+
+func (k kind) bit() kindSet { return 1 << (k - finalMark) }
 
 var kinds = []kind{finalMark, movementLink, statusLink, movementRun, statusRun}
 
@@ -37,30 +40,43 @@ const (
 	entryOverheadBytes = 64
 )
 
-func (e entry) key() string {
-	key := [keyBytes]byte{byte(e.kind)}
+func (e *entry) key() (key [keyBytes]byte) {
+	key[0] = byte(e.kind)
 	binary.BigEndian.PutUint64(key[1:], uint64(e.from))
 	binary.BigEndian.PutUint64(key[9:], uint64(e.last))
-	return string(key[:])
+	return key
 }
 
-func timeAt[T string | []byte](b T) schemas.Time {
-	return schemas.Time(binary.BigEndian.Uint64([]byte(b[:8])))
-}
+func timeAt(b []byte) schemas.Time { return schemas.Time(binary.BigEndian.Uint64(b)) }
 
-func appendTime(b []byte, t schemas.Time) []byte { return binary.BigEndian.AppendUint64(b, uint64(t)) }
+// survey notes which kinds are waiting. Past a few entries, any may be.
+func (d *Desk) survey() {
+	const few = 8
+	seen := 0
+	d.waiting = 0
+	for key := range d.c.Range(nil) {
+		if d.waiting |= kind(key[0]).bit(); seen == few {
+			d.waiting = ^kindSet(0)
+			return
+		}
+		seen++
+	}
+}
 
 // queue yields the entries of one kind, from a time on.
-func queue(c *step.Context, k kind, from schemas.Time) iter.Seq2[string, entry] {
-	return func(yield func(string, entry) bool) {
-		start := string([]byte{byte(k)}) // which, at one byte, allocates nothing
-		if from > 0 {
-			start = entry{kind: k, from: from}.key()
+func (d *Desk) queue(k kind, from schemas.Time) iter.Seq[entry] {
+	return func(yield func(entry) bool) {
+		if d.waiting&k.bit() != 0 {
+			d.scan(k, from, yield)
 		}
-		for key, value := range c.Range(start) {
-			if kind(key[0]) != k || !yield(key, entry{k, timeAt(key[1:]), timeAt(key[9:]), timeAt(value), value[8:]}) {
-				return
-			}
+	}
+}
+
+func (d *Desk) scan(k kind, from schemas.Time, yield func(entry) bool) {
+	start := (&entry{kind: k, from: max(from, 0)}).key()
+	for key, value := range d.c.Range(start[:]) {
+		if kind(key[0]) != k || !yield(entry{k, timeAt(key[1:]), timeAt(key[9:]), timeAt(value), value[8:]}) {
+			return
 		}
 	}
 }
@@ -68,16 +84,21 @@ func queue(c *step.Context, k kind, from schemas.Time) iter.Seq2[string, entry] 
 // wait adds an entry, unless it is already waiting.
 func (d *Desk) wait(e entry) {
 	key := e.key()
-	if d.c.Get(key) != nil {
+	if d.waiting&e.kind.bit() != 0 && d.c.Get(key[:]) != nil {
 		return
 	}
-	d.c.Put(key, append(appendTime(make([]byte, 0, 8+len(e.body)), d.deadline()), e.body...))
+	d.value = append(binary.BigEndian.AppendUint64(d.value[:0], uint64(d.deadline())), e.body...)
+	d.c.Put(key[:], d.value)
+	d.waiting |= e.kind.bit()
 	d.WaitingBytes += int64(entryOverheadBytes + len(e.body))
 }
 
-func (d *Desk) remove(key string, e entry) {
-	d.c.Delete(key)
-	d.WaitingBytes -= int64(entryOverheadBytes + len(e.body))
+func (d *Desk) remove(e entry) {
+	key := e.key()
+	d.c.Delete(key[:])
+	if d.WaitingBytes -= int64(entryOverheadBytes + len(e.body)); d.WaitingBytes == 0 {
+		d.waiting = 0
+	}
 }
 
 // deadline is when something that checks in now expires. It is rounded up so

@@ -11,6 +11,10 @@ type lane[P schemas.Point] struct {
 	desk        *Desk
 	runs, links kind
 	points      []P // scratch
+	// arrived is the run that has just checked in. Half of all runs check out
+	// at once, so it is queued only if it has not.
+	arrived []P
+	packed  []byte
 }
 
 // checkIn passes on and queues the points that are new, and counts the rest.
@@ -44,25 +48,32 @@ func holds[P schemas.Point](points []P, t schemas.Time) bool {
 }
 
 func (l *lane[P]) keep(points []P, late bool) {
-	d := l.desk
 	for len(points) > 0 {
 		first := schemas.TimeOf(&points[0])
 		n := schemas.CountThrough(points, first+schemas.MaxStoredSpan)
 		last := schemas.TimeOf(&points[n-1])
-		d.packed = l.Pack(d.packed[:0], points[:n])
-		d.To.Keep(Batch{Stream: l.Name, First: first, Last: last, Count: n, Packed: d.packed, Late: late})
+		l.seat()
+		l.packed = l.Pack(l.packed[:0], points[:n])
+		l.desk.To.Keep(Batch{Stream: l.Name, First: first, Last: last, Count: n, Packed: l.packed, Late: late})
 		if !late {
-			d.wait(entry{kind: l.runs, from: first, last: last, body: d.packed})
-			l.Newest = max(l.Newest, last)
+			l.arrived, l.Newest = points[:n], max(l.Newest, last)
 		}
 		points = points[n:]
+	}
+}
+
+// seat queues the run that has arrived, if there is one.
+func (l *lane[P]) seat() {
+	if n := len(l.arrived); n > 0 {
+		l.desk.wait(entry{kind: l.runs, from: schemas.TimeOf(&l.arrived[0]), last: schemas.TimeOf(&l.arrived[n-1]), body: l.packed})
+		l.arrived = nil
 	}
 }
 
 // waiting returns, in order, the points of the runs that overlap a span.
 func (l *lane[P]) waiting(first, last schemas.Time) []P {
 	l.points = l.points[:0]
-	for _, run := range queue(l.desk.c, l.runs, first-schemas.MaxStoredSpan) {
+	for run := range l.desk.queue(l.runs, first-schemas.MaxStoredSpan) {
 		if run.from > last {
 			break
 		}
@@ -77,15 +88,22 @@ func (l *lane[P]) waiting(first, last schemas.Time) []P {
 // run that reaches past t stays whole, to be unpacked again.
 func (l *lane[P]) take(t schemas.Time) []P {
 	l.points = l.points[:0]
-	for key, run := range queue(l.desk.c, l.runs, 0) {
+	for run := range l.desk.queue(l.runs, 0) {
 		if run.from > t {
 			break
 		}
 		if l.unpack(run); run.last <= t {
-			l.desk.remove(key, run)
+			l.desk.remove(run)
 		}
 	}
-	points := schemas.InOrder(l.points)
+	points := l.arrived
+	if n := len(points); n > 0 && schemas.TimeOf(&points[n-1]) <= t {
+		l.arrived = nil
+	}
+	if len(l.points) > 0 {
+		l.points = append(l.points, points...)
+		points = schemas.InOrder(l.points)
+	}
 	points = points[schemas.CountThrough(points, l.Seen.last()):schemas.CountThrough(points, t)]
 	for i := range points {
 		l.Seen.add(schemas.TimeOf(&points[i]))
@@ -114,11 +132,11 @@ func (l *lane[P]) link(previousEnd, last schemas.Time) {
 }
 
 func (l *lane[P]) followLinks() {
-	for key, link := range queue(l.desk.c, l.links, 0) {
+	for link := range l.desk.queue(l.links, 0) {
 		if link.from > l.Through {
 			break
 		}
 		l.Through = max(l.Through, link.last)
-		l.desk.remove(key, link)
+		l.desk.remove(link)
 	}
 }

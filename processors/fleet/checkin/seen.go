@@ -64,5 +64,7 @@ func (s *seen) trim(now schemas.Time) {
 	for drop < len(*s)-minBeats && (*s)[drop+1].First < now-seenSpan {
 		drop++
 	}
-	*s = slices.Delete(*s, 0, drop)
+	if drop > 0 {
+		*s = slices.Delete(*s, 0, drop)
+	}
 }

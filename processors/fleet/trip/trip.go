@@ -97,6 +97,20 @@ type Detector struct {
 	Events []Event
 }
 
+// Points takes both streams' next points, and merges them.
+func (d *Detector) Points(fixes []schemas.Fix, readings []schemas.Reading) {
+	next := 0
+	for i := range readings {
+		for ; next < len(fixes) && fixes[next].Time <= readings[i].Time; next++ {
+			d.Fix(&fixes[next])
+		}
+		d.Reading(&readings[i])
+	}
+	for ; next < len(fixes); next++ {
+		d.Fix(&fixes[next])
+	}
+}
+
 // Fix takes a point of the movement stream.
 func (d *Detector) Fix(f *schemas.Fix) {
 	d.passTime(f.Time)
