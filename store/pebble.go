@@ -37,7 +37,7 @@ var formatKey = []byte("\x00format")
 
 // OpenPebble opens the embedded store in dir, and creates it if need be.
 func OpenPebble(dir string, retention Retention) (*Store, error) {
-	db, err := kv.Open(dir, &pebble.Options{MemTableSize: 16 << 20, Merger: highestVersion})
+	db, err := kv.Open(dir, &pebble.Options{Merger: highestVersion})
 	if err != nil {
 		return nil, err
 	}

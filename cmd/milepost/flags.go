@@ -22,7 +22,7 @@ type serveCmd struct {
 	AdminToken string     `help:"May do everything. By default it is generated, and kept in the data folder."`
 	Roles      []string   `default:"gateway,processor,query" enum:"gateway,processor,query" help:"What this instance does."`
 	LogLevel   slog.Level `default:"info" help:"debug, info, warn or error."`
-	StateCache int        `default:"256" help:"MiB of each group's state to keep in memory."`
+	StateCache int        `default:"1024" help:"The most MiB of each group's state to keep in memory."`
 
 	Topology  topology.Settings `embed:"" group:"Topics"`
 	Retention store.Retention   `embed:"" group:"Retention"`

@@ -29,7 +29,7 @@ func newSorter() (*sorter, error) {
 	if err != nil {
 		return nil, err
 	}
-	db, err := kv.Open(dir, &pebble.Options{MemTableSize: 16 << 20, DisableWAL: true})
+	db, err := kv.Open(dir, &pebble.Options{DisableWAL: true})
 	if err != nil {
 		return nil, errors.Join(err, os.RemoveAll(dir))
 	}

@@ -3,6 +3,7 @@ package kv
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"log/slog"
 	"os"
@@ -11,13 +12,14 @@ import (
 	"github.com/cockroachdb/pebble/v2/bloom"
 )
 
-// Open fills in opts, which must have a MemTableSize, and opens the database in dir.
+// Open fills in opts and opens the database in dir.
 func Open(dir string, opts *pebble.Options) (*pebble.DB, error) {
 	opts.Logger = logger{}
 	opts.FormatMajorVersion = pebble.FormatColumnarBlocks // named, so that a newer Pebble changes no folder unasked
-	opts.CacheSize = 4 * int64(opts.MemTableSize) // from which Pebble first takes its memtables
-	opts.L0CompactionThreshold = 8
-	opts.L0StopWritesThreshold = 64
+	opts.CacheSize = 64 << 20                             // from which Pebble first takes its memtables
+	opts.MemTableSize = cmp.Or(opts.MemTableSize, 16<<20)
+	opts.L0CompactionThreshold = cmp.Or(opts.L0CompactionThreshold, 8)
+	opts.L0StopWritesThreshold = 8 * opts.L0CompactionThreshold
 	opts.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
 	db, err := pebble.Open(dir, opts)
 	if err != nil {

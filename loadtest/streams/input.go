@@ -17,8 +17,8 @@ import (
 // workload returns the fleet of that name, at the chosen scale.
 func (b *bench) workload(name string) sim.Fleet {
 	f := map[string]sim.Fleet{
-		"large":        {Vehicles: 10_000, ChunkPoints: 120, Duration: 80 * time.Minute},
-		"small":        {Vehicles: 100_000, ChunkPoints: 1, Duration: 40 * time.Second},
+		"large":        {Vehicles: 10_000, ChunkPoints: 120, Duration: time.Hour},
+		"small":        {Vehicles: 100_000, ChunkPoints: 1, Duration: 30 * time.Second},
 		"million-keys": {Vehicles: 1_000_000, ChunkPoints: 1, Duration: time.Second},
 		"hot-key":      {Vehicles: 1, ChunkPoints: 1, Duration: 25 * 24 * time.Hour},
 	}[name]

@@ -20,13 +20,13 @@ var tunables = []struct{ name, choices string }{
 	{"store", "hash tree rocksdb"},
 	{"cache-mb", "0 8 64"},
 	{"threads", "1 2 4"},
-	{"commit-ms", "5 10 25 50 100 500 1000"},
+	{"commit-ms", "10 50 100 500 2000"},
 	{"linger-ms", "0 5 100"},
 	{"poll-records", "500 2000 10000"},
 	{"memtable-mb", "2 16 64"},
 	{"decoder", "direct generated"},
-	{"gc", "Parallel Serial G1 Shenandoah"},
-	{"old-to-young", "1 2 5"},
+	{"gc", "Parallel Serial G1"},
+	{"old-to-young", "1 3"},
 	{"heap-mb", "2048 1024 768 512 384 256 192 128 96 64"},
 }
 
@@ -64,8 +64,9 @@ const noise = 0.04
 // sweep changes one tunable at a time, and keeps what helps. It leaves alone
 // those that --tune sets, and takes the median of --rounds runs of each choice.
 func (b *bench) sweep(ctx context.Context, t trial) error {
-	kept := b.tuning(t.name)
-	lowest, err := b.cost(ctx, t, kept)
+	kept, e := b.tuning(t.name), new(entrant)
+	defer e.close()
+	lowest, err := b.cost(ctx, t, e, kept)
 	if err != nil {
 		return err
 	}
@@ -76,12 +77,13 @@ func (b *bench) sweep(ctx context.Context, t trial) error {
 		}
 		choices := strings.Fields(tunable.choices)
 		for i, choice := range choices {
-			if choice == from {
+			// Heaps are tried only next to the one kept, since each needs warming.
+			if at := slices.Index(choices, kept[name]); choice == from || name == "heap-mb" && (i < at-1 || i > at+1) {
 				continue
 			}
 			tried := maps.Clone(kept)
 			tried[name] = choice
-			cost, err := b.cost(ctx, t, tried)
+			cost, err := b.cost(ctx, t, e, tried)
 			smallerHeap := name == "heap-mb" && i > slices.Index(choices, kept[name])
 			switch {
 			case ctx.Err() != nil:
@@ -97,13 +99,17 @@ func (b *bench) sweep(ctx context.Context, t trial) error {
 	return nil
 }
 
-// cost is lower for a better tuning.
-func (b *bench) cost(ctx context.Context, t trial, tried tuning) (float64, error) {
-	e, err := b.newEntrant(ctx, t, kafkaStreams, tried)
-	if err != nil {
-		return 0, err
+// cost is lower for a better tuning. It keeps e's warm JVM unless that has other options.
+func (b *bench) cost(ctx context.Context, t trial, e *entrant, tried tuning) (float64, error) {
+	if e.process == nil || !slices.Equal(b.java(e.tuning), b.java(tried)) {
+		e.close()
+		fresh, err := b.newEntrant(ctx, t, kafkaStreams, tried)
+		if err != nil {
+			return 0, err
+		}
+		*e = *fresh
 	}
-	defer e.close()
+	e.tuning = tried
 	var values []float64
 	for range b.Rounds {
 		got, err := t.run(ctx, e)

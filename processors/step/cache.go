@@ -8,7 +8,7 @@ func (m *Machine) entity(key string) (*entity, error) {
 		return e, nil
 	}
 	e := &entity{key: key}
-	if m.source != nil {
+	if !m.whole {
 		if err := e.load(m.source, &m.context.head); err != nil {
 			return nil, fmt.Errorf("reading local state: %w", err)
 		}
@@ -32,7 +32,7 @@ func (m *Machine) Checkpointed(limit int) {
 			return
 		}
 		if e.stale == 0 {
-			m.cacheBytes -= e.bytes()
+			m.cacheBytes, m.whole = m.cacheBytes-e.bytes(), false
 			delete(m.entities, key)
 		}
 	}

@@ -6,21 +6,30 @@ import (
 	"milepost/schemas"
 )
 
+// Lack estimates the changes that a copy does not have yet.
+type Lack struct {
+	Bytes int
+	// CalmBytes are those of entities that are not busy, so that nothing is
+	// gained by putting off writing them.
+	CalmBytes int
+}
+
+// Lacks returns what Drain would yield.
+func (m *Machine) Lacks(c Copy) Lack { return m.lacking[c] }
+
 // touch notes that the copies lack a change of e.
 func (m *Machine) touch(e *entity) {
-	if e.busy = e.stale&Log.bit() != 0; !e.busy {
-		m.staleBytes += len(e.key) + len(e.head)
-	}
 	for c := range copies {
-		if e.stale&c.bit() == 0 {
-			m.stale[c] = append(m.stale[c], e)
+		if e.stale&c.bit() != 0 {
+			continue
+		}
+		m.stale[c] = append(m.stale[c], e)
+		if m.lacking[c].Bytes += len(e.head); !e.busy {
+			m.lacking[c].CalmBytes += len(e.head)
 		}
 	}
 	e.stale = allCopies
 }
-
-// StaleBytes estimates what Log lacks.
-func (m *Machine) StaleBytes() int { return m.staleBytes }
 
 // Settle brings the rows of a key up to date, as Drain does for all.
 func (m *Machine) Settle(key string) {
@@ -33,11 +42,10 @@ func (m *Machine) settle(e *entity) {
 	if !e.deferred {
 		return
 	}
-	busy := e.busy
 	if err := m.run(e, func(c *Context) error { return m.processor.(Settler).Settle(c) }); err != nil {
 		m.Out.Unsettled = err // the steps stand, and the next Settle may do better
 	}
-	e.deferred, e.busy = false, busy
+	e.deferred = false
 }
 
 // Drain yields the entries that a copy lacks, each once however often it
@@ -50,12 +58,12 @@ func (m *Machine) Drain(c Copy) iter.Seq[Change] {
 				return
 			}
 		}
-		if c == Disk {
+		if m.lacking[c] = (Lack{}); c == Disk {
 			m.writing, m.stale[Disk] = m.stale[Disk], nil
 			return
 		}
 		clear(m.stale[Log])
-		m.stale[Log], m.staleBytes = m.stale[Log][:0], 0
+		m.stale[Log] = m.stale[Log][:0]
 	}
 }
 
@@ -67,12 +75,7 @@ func (m *Machine) drainHead(c Copy, e *entity) Change {
 	if _ = x.head.read(e.head); schemas.IsImage(x.head.state) {
 		x.scratch = append(x.scratch[:0], e.head[:len(e.head)-len(x.head.state)]...)
 		x.scratch = x.encode(x.scratch, x.head.state)
-		// An image is twice the size, which pays only while its entity is busy.
-		if change.Value = x.scratch; !e.busy {
-			m.cacheBytes -= e.bytes()
-			e.setHead(x.scratch)
-			m.cacheBytes += e.bytes()
-		}
+		change.Value = x.scratch
 	}
 	if c == Disk && x.head.wake != e.diskWake {
 		change.Wake, e.diskWake = x.head.wake, x.head.wake

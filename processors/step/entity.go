@@ -18,7 +18,8 @@ type entity struct {
 	diskWake schemas.Time // the wake that Disk has indexed
 	stale    copySet      // copies that lack a change
 	deferred bool         // a step has asked for Settle
-	busy     bool         // it has changed more than once in this epoch
+	busy     bool         // it recurs soon enough for its steps to share an epoch
+	stepped  uint32       // the machine's count of records at its last one
 	empty    bool         // the copies need no head
 }
 

@@ -35,22 +35,25 @@ type Machine struct {
 	// Out gathers what steps emit, until the caller takes it.
 	Out Output
 
-	processor Processor
-	source    Source
-	clock     schemas.Time
-	timers    timers
-	entities  map[string]*entity
-	stale     [copies][]*entity
-	writing   []*entity // drained for Disk, but not yet there
-	// cacheBytes is the size of entities; staleBytes about what Log lacks.
-	cacheBytes, staleBytes int
-	context                Context
+	processor  Processor
+	source     Source
+	clock      schemas.Time
+	timers     timers
+	entities   map[string]*entity
+	stale      [copies][]*entity
+	writing    []*entity // drained for Disk, but not yet there
+	lacking    [copies]Lack
+	cacheBytes int
+	records    uint32
+	// whole says that the source has no entity that is not in memory.
+	whole   bool
+	context Context
 }
 
-// NewMachine resumes a partition whose clock stood at the given time. With no
-// source, the partition is empty and lives in memory.
+// NewMachine resumes a partition whose clock stood at the given time, which is
+// 0 for a new one. With no source, the partition is empty and lives in memory.
 func NewMachine(p Processor, source Source, clock schemas.Time) *Machine {
-	m := &Machine{processor: p, source: source, clock: clock, entities: map[string]*entity{}}
+	m := &Machine{processor: p, source: source, clock: clock, entities: map[string]*entity{}, whole: source == nil || clock == 0}
 	if m.timers.horizon = clock; source == nil {
 		m.timers.horizon = math.MaxInt64
 	}
@@ -99,6 +102,9 @@ func (m *Machine) Wake(key string) error {
 	return m.run(e, m.processor.Wake)
 }
 
+// busyWithin is how many records may lie between two of a busy entity's.
+const busyWithin = 1 << 16
+
 // Record applies one record at the partition's time.
 func (m *Machine) Record(key, value []byte) error {
 	e, ok := m.entities[string(key)]
@@ -108,6 +114,8 @@ func (m *Machine) Record(key, value []byte) error {
 			return err
 		}
 	}
+	m.records++
+	e.busy, e.stepped = ok && m.records-e.stepped <= busyWithin, m.records
 	return m.run(e, func(c *Context) error { return m.processor.Record(c, value) })
 }
 
@@ -137,7 +145,7 @@ func (m *Machine) run(e *entity, step func(*Context) error) error {
 	m.touch(e)
 	grown := e.bytes() - before
 	if m.cacheBytes += grown; c.head.separate > 0 {
-		m.staleBytes += max(grown, 0)
+		m.lacking[Log].Bytes += max(grown, 0)
 	}
 	return nil
 }

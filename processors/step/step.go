@@ -38,12 +38,12 @@ type Context struct {
 	// Now is the log's time. It never goes back within a partition.
 	Now schemas.Time
 
-	head              head  // becomes the entity's if the step succeeds
-	subs              *subs // the head's, or the entity's own if it has them apart
-	undo              []sub // of the entity's own
-	moves             int   // counts the changes of subs
-	changed, deferred bool
-	out               *Output
+	head                    head  // becomes the entity's if the step succeeds
+	subs                    *subs // the head's, or the entity's own if it has them apart
+	undo                    []sub // of the entity's own
+	moves                   int   // counts the changes of subs
+	busy, changed, deferred bool
+	out                     *Output
 	// encode turns the image that Save keeps into Avro, which is done once an epoch.
 	encode func(dst, image []byte) []byte
 
@@ -52,7 +52,7 @@ type Context struct {
 
 func (c *Context) begin(e *entity, now schemas.Time, out *Output) {
 	clear(c.undo)
-	c.Key, c.Now, c.out = e.key, now, out
+	c.Key, c.Now, c.out, c.busy = e.key, now, out, e.busy
 	c.undo, c.arena, c.changed, c.deferred = c.undo[:0], c.arena[:0], false, false
 	_ = c.head.read(e.head) // which was checked when it was loaded
 	if c.subs = &c.head.inline; c.head.separate > 0 {
@@ -71,6 +71,11 @@ func Load[T any](c *Context, codec *schemas.Codec[T], v *T) (bool, error) {
 // Save replaces the entity's state, which is always of one type in a group. All
 // of it is logged when any of it changes, so what grows belongs in sub-keys.
 func Save[T any](c *Context, codec *schemas.Codec[T], v *T) {
+	if c.changed = true; !c.busy { // an image is quicker, but twice the size
+		c.state = codec.Append(c.state[:0], v)
+		c.head.state = c.state
+		return
+	}
 	if c.encode == nil {
 		v := new(T)
 		c.encode = func(dst, image []byte) []byte {
@@ -79,7 +84,7 @@ func Save[T any](c *Context, codec *schemas.Codec[T], v *T) {
 		}
 	}
 	c.state = codec.Freeze(c.state[:0], v)
-	c.head.state, c.changed = c.state, true
+	c.head.state = c.state
 }
 
 // Forget drops the entity's state. Once it has no sub-keys and no wake either,

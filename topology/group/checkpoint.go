@@ -4,29 +4,40 @@ import (
 	"fmt"
 	"time"
 
+	"milepost/processors/step"
 	"milepost/topology/local"
 )
 
-// checkpointEvery is how often a changed table is written to disk. Doing it
-// less often than committing lets many changes of a key become one write.
-const checkpointEvery = 5 * time.Second
+const (
+	// checkpointEvery is how often a changed table is written to disk. Doing it
+	// less often than committing lets many changes of a key become one write.
+	checkpointEvery = 5 * time.Second
+	// maxCalmBytes of changes that are unlikely to be overwritten are written
+	// sooner, since a restart would have to read them all.
+	maxCalmBytes = 8 << 20
+)
 
 func (t *task) cacheBytes() int { return t.s.CacheBytes / len(t.s.tasks) }
+
+// checkpointPressing needs t.mu.
+func (t *task) checkpointPressing() bool {
+	return t.machine.CacheBytes() > t.cacheBytes() || t.machine.Lacks(step.Disk).CalmBytes > maxCalmBytes/len(t.s.tasks)
+}
 
 // wantsCheckpoint says whether the next epoch should have one. If so, it waits
 // for the last one, which is what slows a partition that outruns its disk.
 func (t *task) wantsCheckpoint(last, routine bool) bool {
-	full := func() bool {
+	pressing := func() bool {
 		t.mu.Lock()
 		defer t.mu.Unlock()
-		return t.machine.CacheBytes() > t.cacheBytes()
+		return t.checkpointPressing()
 	}
 	due := last || routine && t.unsaved && time.Since(t.checkpointed) >= checkpointEvery
-	if !due && !full() {
+	if !due && !pressing() {
 		return false
 	}
 	t.saving.Wait()
-	return !t.unsound.Load() && (due || full())
+	return !t.unsound.Load() && (due || pressing())
 }
 
 // save writes a checkpoint whose epoch has committed, while commits go on.

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"milepost/processors/step"
 	"milepost/topology/kafka"
 )
 
@@ -104,8 +105,8 @@ func (s *session) worthHolding() bool {
 	held, changes := 0, false
 	for _, t := range s.tasks {
 		t.mu.Lock()
-		changed, urgent := t.open.changed, !t.behind || t.machine.CacheBytes() > t.cacheBytes()
-		held += t.machine.StaleBytes()
+		changed, urgent := t.open.changed, !t.behind || t.checkpointPressing()
+		held += t.machine.Lacks(step.Log).Bytes
 		if t.mu.Unlock(); changed && urgent {
 			return false
 		}

@@ -119,7 +119,7 @@ func (t *task) process(fetch kgo.FetchPartition) error {
 // fireTimers runs the wakes that are due before r, and leaves room for r.
 func (t *task) fireTimers(r *kgo.Record) error {
 	for {
-		for t.machine.Out.Bytes >= maxOutputBytes || t.machine.StaleBytes() >= maxHeldBytes {
+		for t.machine.Out.Bytes >= maxOutputBytes || t.machine.Lacks(step.Log).Bytes >= maxHeldBytes {
 			t.mu.Unlock()
 			signal(t.s.work)
 			select {

@@ -57,8 +57,15 @@ func (t *Table) Save(s *Snapshot, at Checkpoint) error {
 		_ = b.batch.DeleteRange(t.wakeKey(nil, t.sweptTo, ""), t.wakeKey(nil, s.clock, ""), nil)
 		t.sweptTo = s.clock
 	}
-	return b.Commit(at)
+	if err := b.Commit(at); err != nil || len(s.changes) < manyChanges {
+		return err
+	}
+	_, err := t.db.AsyncFlush()
+	return err
 }
+
+// manyChanges are worth a flush of their own, to spare a restart reading them again.
+const manyChanges = 4096
 
 // Batch is changes to a table that take effect together.
 type Batch struct {

@@ -33,7 +33,8 @@ type DB struct {
 
 // Open opens the table in dir, and creates it if need be.
 func Open(dir string) (*DB, error) {
-	db, err := kv.Open(dir, &pebble.Options{MemTableSize: 4 << 20, DisableWAL: true}) // the topic is the log
+	// The topic is the log. Most reads are served from memory, so compaction can be lazy.
+	db, err := kv.Open(dir, &pebble.Options{DisableWAL: true, MemTableSize: 4 << 20, L0CompactionThreshold: 48})
 	if err != nil {
 		return nil, err
 	}
