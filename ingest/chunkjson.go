@@ -37,7 +37,7 @@ func parseChunk(body []byte) (schemas.Chunk, error) {
 	}
 	chunk := schemas.Chunk{
 		Movement: make([]schemas.Fix, len(j.Movement)), Status: make([]schemas.Reading, len(j.Status)),
-		Complete: j.Complete, Final: j.Final, Linked: j.PreviousEnd != nil,
+		Complete: j.Complete, Final: j.Final, Brief: j.Brief, Linked: j.PreviousEnd != nil,
 	}
 	if chunk.Linked {
 		chunk.PreviousEnd = *j.PreviousEnd
@@ -58,13 +58,16 @@ func parseChunk(body []byte) (schemas.Chunk, error) {
 			Time: *f.Time, Lat: *f.Lat, Lon: *f.Lon,
 			SpeedKPH: schemas.OrAbsent(f.SpeedKPH), Heading: schemas.OrAbsent(f.Heading), AccuracyM: schemas.OrAbsent(f.AccuracyM),
 		}
+		if f.Valid != nil && !*f.Valid {
+			chunk.Movement[i].AccuracyM = schemas.NoFix
+		}
 	}
 	for i, r := range j.Status {
 		if r.Time == nil {
 			return chunk, required("status", i, "time")
 		}
 		chunk.Status[i] = schemas.Reading{
-			Time: *r.Time, Engine: schemas.EngineOf(r.EngineOn), Driver: r.Driver,
+			Time: *r.Time, Engine: schemas.EngineOf(r.EngineOn), Driver: r.Driver, Alarm: r.Alarm,
 			FuelL: schemas.OrAbsent(r.FuelL), FuelPct: schemas.OrAbsent(r.FuelPct), OdometerM: schemas.OrAbsent(r.OdometerM),
 		}
 	}

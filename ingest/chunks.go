@@ -26,7 +26,7 @@ func (g *Gateway) registerChunks(a *api.API) {
 	request := a.Content("application/json", schemas.ChunkJSON{})
 	request["application/avro"] = &huma.MediaType{Schema: &huma.Schema{Type: "string", Format: "binary"}}
 	receipt := a.Content("application/json", Receipt{})
-	a.Raw(&huma.Operation{
+	a.Guarded(&huma.Operation{
 		OperationID: "post-chunk", Method: http.MethodPost, Path: "/v1/vehicles/{id}/chunks", Summary: "Send a chunk of points",
 		Parameters: []*huma.Param{
 			{Name: "id", In: "path", Required: true, Schema: &huma.Schema{Type: "string", MaxLength: new(schemas.MaxKeyBytes)}},
@@ -37,7 +37,17 @@ func (g *Gateway) registerChunks(a *api.API) {
 			"200": {Description: "Applied, and readable from every instance.", Content: receipt},
 			"202": {Description: "Durable in Kafka. After a wait that ran out, Location says where to poll.", Content: receipt},
 		},
-	}, g.postChunk)
+	}, func(w http.ResponseWriter, r *http.Request) error {
+		switch holder, err := g.holder(r.Context(), a, api.Bearer(r)); {
+		case err != nil:
+			return err
+		case holder != "" && holder != r.PathValue("id"):
+			return huma.Error403Forbidden("the token is another vehicle's")
+		case holder == "" && !a.IsAdmin(api.Bearer(r)):
+			return api.Unauthorized("Bearer", "send the vehicle's token or the admin token as Authorization: Bearer TOKEN")
+		}
+		return g.postChunk(w, r)
+	})
 }
 
 func (g *Gateway) postChunk(w http.ResponseWriter, r *http.Request) error {
@@ -62,18 +72,15 @@ func (g *Gateway) postChunk(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	status := http.StatusAccepted
+	answer := &done{Status: http.StatusAccepted}
 	if wait {
-		switch outcome := g.await(r.Context(), id); {
-		case outcome == nil:
-			w.Header().Set("Location", "/v1/commands/"+id)
-		case outcome.Error != nil:
-			return huma.Error422UnprocessableEntity("the chunk was dead-lettered: " + *outcome.Error)
-		default:
-			status = http.StatusOK
+		if answer, err = g.await(r.Context(), id, http.StatusOK); err != nil {
+			return err
+		} else if answer.Location != "" {
+			w.Header().Set("Location", answer.Location)
 		}
 	}
-	api.Reply(w, status, receipt)
+	api.Reply(w, answer.Status, receipt)
 	return nil
 }
 

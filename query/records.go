@@ -79,7 +79,7 @@ func (q *Reads) stream(ctx context.Context, w http.ResponseWriter, reader *kafka
 	defer cancel()
 	defer context.AfterFunc(q.Closing, cancel)()
 	lines, control := json.NewEncoder(w), http.NewResponseController(w)
-	_ = control.SetReadDeadline(time.Time{}) // the server's is for bodies, and would end the request
+	api.KeepOpen(w)
 	for !reader.Done() && control.Flush() == nil {
 		records, err := reader.Next(ctx)
 		if err != nil {

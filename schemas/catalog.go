@@ -100,6 +100,12 @@ func (c Catalog) Newest(name string) *Schema {
 	return versions[len(versions)-1]
 }
 
+// Wrote reports whether a framed record is of any version of this schema.
+func (s *Schema) Wrote(record []byte) bool {
+	writer, _, _ := Known.Unframe(record)
+	return writer == s || writer != nil && writer.Name == s.Name
+}
+
 // Matches reports whether text is this schema, apart from layout and comments.
 func (s *Schema) Matches(text string) bool {
 	other, err := avro.Parse(text)

@@ -8,7 +8,7 @@ import (
 // Limits on one chunk. Two minutes at 10 Hz in both streams is 2,400 points.
 const (
 	MaxChunkPoints = 10_000
-	MaxDriverBytes = 128
+	MaxTextBytes   = 128 // of a driver or an alarm
 )
 
 // ErrTooManyPoints refuses a chunk past MaxChunkPoints.
@@ -26,6 +26,8 @@ type Chunk struct {
 	Complete bool
 	// Final says that the recording ends here.
 	Final bool
+	// Brief says that both streams come together, so that nothing earlier is worth a long wait.
+	Brief bool
 }
 
 // Fix is a point of the movement stream. Values not reported are Absent.
@@ -35,12 +37,23 @@ type Fix struct {
 	SpeedKPH, Heading, AccuracyM float64
 }
 
+// NoFix is the AccuracyM of a position that the receiver does not vouch for.
+const NoFix = 1e7
+
+// Valid is false for a position that is kept only for the record.
+func (f *Fix) Valid() bool { return f.AccuracyM != NoFix }
+
 // Reading is a point of the status stream. Numbers not reported are Absent.
 type Reading struct {
 	Time                      Time
 	Engine                    Engine
 	FuelL, FuelPct, OdometerM float64
-	Driver                    string
+	Driver, Alarm             string
+}
+
+// ReadingAt returns a reading that says nothing yet.
+func ReadingAt(t Time) Reading {
+	return Reading{Time: t, FuelL: Absent, FuelPct: Absent, OdometerM: Absent}
 }
 
 // Point is a point of either stream. TimeOf needs Time to come first in both.

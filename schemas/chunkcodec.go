@@ -32,15 +32,17 @@ func (c *Chunk) Append(dst []byte) []byte {
 		if b = appendPresent(b, Present(r.OdometerM)); Present(r.OdometerM) {
 			b = appendDouble(b, r.OdometerM)
 		}
-		if b = appendPresent(b, r.Driver != ""); r.Driver != "" {
-			b = AppendBytes(b, r.Driver)
+		for _, text := range [...]string{r.Driver, r.Alarm} {
+			if b = appendPresent(b, text != ""); text != "" {
+				b = AppendBytes(b, text)
+			}
 		}
 	}
 	b = append(b, 0)
 	if b = appendPresent(b, c.Linked); c.Linked {
 		b = AppendLong(b, c.PreviousEnd)
 	}
-	return appendBoolean(appendBoolean(b, c.Complete), c.Final)
+	return appendBoolean(appendBoolean(appendBoolean(b, c.Complete), c.Final), c.Brief)
 }
 
 // Decode reads a framed FleetInput into c, reusing its slices.
@@ -49,6 +51,11 @@ func (c *Chunk) Decode(record []byte) error {
 	if err != nil {
 		return err
 	}
+	return c.DecodeDatum(datum)
+}
+
+// DecodeDatum is Decode for a datum of the newest version.
+func (c *Chunk) DecodeDatum(datum []byte) (err error) {
 	branch, r := Reader(datum).Long()
 	if branch != chunkBranch {
 		return errMalformed
@@ -67,6 +74,7 @@ func (c *Chunk) Decode(record []byte) error {
 	}
 	c.Complete, r = r.boolean()
 	c.Final, r = r.boolean()
+	c.Brief, r = r.boolean()
 	return r.end()
 }
 
@@ -105,7 +113,7 @@ func readReadings(readings []Reading, r Reader) Reader {
 	for i := range readings {
 		s := &readings[i]
 		*(*int64)(&s.Time), r = r.Long()
-		s.Engine, s.OdometerM, s.Driver = EngineUnsaid, Absent, ""
+		s.Engine, s.OdometerM, s.Driver, s.Alarm = EngineUnsaid, Absent, "", ""
 		if is, r = r.present(); is {
 			s.Engine = EngineOff
 			if is, r = r.boolean(); is {
@@ -120,6 +128,9 @@ func readReadings(readings []Reading, r Reader) Reader {
 		if is, r = r.present(); is {
 			driver, r = r.text(driver)
 			s.Driver = driver
+		}
+		if is, r = r.present(); is {
+			s.Alarm, r = r.text("")
 		}
 	}
 	return r

@@ -30,13 +30,13 @@ var (
 		return Reading{
 			times.Draw(t, "time"), Engine(rapid.IntRange(0, 2).Draw(t, "engine")),
 			optional(1e6).Draw(t, "fuel"), optional(100).Draw(t, "percent"), optional(1e12).Draw(t, "odometer"),
-			rapid.SampledFrom([]string{"", "kim", "김"}).Draw(t, "driver"),
+			rapid.SampledFrom([]string{"", "kim", "김"}).Draw(t, "driver"), rapid.SampledFrom([]string{"", "", "sos"}).Draw(t, "alarm"),
 		}
 	})
 	chunks = rapid.Custom(func(t *rapid.T) Chunk {
 		c := Chunk{
 			Movement: rapid.SliceOf(fixes).Draw(t, "movement"), Status: rapid.SliceOf(readings).Draw(t, "status"),
-			Linked: rapid.Bool().Draw(t, "linked"), Complete: rapid.Bool().Draw(t, "complete"), Final: rapid.Bool().Draw(t, "final"),
+			Linked: rapid.Bool().Draw(t, "linked"), Complete: rapid.Bool().Draw(t, "complete"), Final: rapid.Bool().Draw(t, "final"), Brief: rapid.Bool().Draw(t, "brief"),
 		}
 		if c.Linked {
 			c.PreviousEnd = times.Draw(t, "previous")
@@ -62,10 +62,10 @@ func native(c Chunk) any {
 	for _, r := range c.Status {
 		status = append(status, map[string]any{"time": r.Time.Go(), "engine_on": union(r.Engine != EngineUnsaid, "boolean", r.Engine == EngineOn),
 			"fuel_l": float(r.FuelL), "fuel_pct": float(r.FuelPct), "odometer_m": union(Present(r.OdometerM), "double", r.OdometerM),
-			"driver": union(r.Driver != "", "string", r.Driver)})
+			"driver": union(r.Driver != "", "string", r.Driver), "alarm": union(r.Alarm != "", "string", r.Alarm)})
 	}
 	return map[string]any{"body": goavro.Union("milepost.Chunk", map[string]any{"movement": movement, "status": status,
-		"previous_end": union(c.Linked, "long.timestamp-millis", c.PreviousEnd.Go()), "complete": c.Complete, "final": c.Final})}
+		"previous_end": union(c.Linked, "long.timestamp-millis", c.PreviousEnd.Go()), "complete": c.Complete, "final": c.Final, "brief": c.Brief})}
 }
 
 func TestChunkCodecAgreesWithGoavro(t *testing.T) {
@@ -89,7 +89,7 @@ func TestChunkCodecAgreesWithGoavro(t *testing.T) {
 // Java's blocking encoder writes arrays as sized blocks, with negative counts.
 func TestChunkInBlocks(t *testing.T) {
 	one := (&Chunk{Movement: []Fix{{Time: 1, SpeedKPH: Absent, Heading: Absent, AccuracyM: Absent}}}).Append(nil)
-	head, item, tail := one[:frameBytes+1], one[frameBytes+2:len(one)-5], one[len(one)-5:]
+	head, item, tail := one[:frameBytes+1], one[frameBytes+2:len(one)-6], one[len(one)-6:]
 	block := append(AppendLong(AppendLong(nil, -1), len(item)), item...)
 	var c Chunk
 	if err := c.Decode(bytes.Join([][]byte{head, block, block, tail}, nil)); err != nil || len(c.Movement) != 2 {

@@ -16,17 +16,18 @@ import (
 type layout []slot
 
 type slot struct {
-	kind     reflect.Kind // Int64, Float64, Bool, String, Uint8 for bytes, or Slice
+	kind     reflect.Kind // Int64, Float64, Bool, String, Uint8 for bytes, Slice, or Struct if optional
 	optional bool         // a pointer to that, for a union with null
 	count    uintptr      // of adjacent values of that kind, if they are numbers
 	offset   uintptr
 	typ      reflect.Type
-	items    layout // of a Slice
+	items    layout // of a Slice or Struct
 	itemSize uintptr
 }
 
 var kindsByAvroType = map[string]reflect.Kind{
 	"long": reflect.Int64, "double": reflect.Float64, "boolean": reflect.Bool, "string": reflect.String, "bytes": reflect.Uint8, "array": reflect.Slice,
+	"record": reflect.Struct,
 }
 
 // compile adds the slots of a value to l, and panics unless typ mirrors node.
@@ -53,8 +54,11 @@ func (l layout) compile(node *avro.SchemaNode, typ reflect.Type, offset uintptr,
 	if s.kind = s.typ.Kind(); s.typ == reflect.TypeFor[[]byte]() {
 		s.kind = reflect.Uint8
 	}
-	if s.kind != kindsByAvroType[node.Type] || s.typ.Kind() == reflect.Uint8 {
+	if s.kind != kindsByAvroType[node.Type] || s.typ.Kind() == reflect.Uint8 || s.kind == reflect.Struct && !s.optional {
 		panic(fmt.Sprintf("schemas: a %s cannot hold an Avro %s", typ, node.Type))
+	}
+	if s.kind == reflect.Struct {
+		s.items = s.items.compile(node, s.typ, 0, records)
 	}
 	if s.kind == reflect.Slice {
 		s.items, s.itemSize = s.items.compile(node.Items, s.typ.Elem(), 0, records), s.typ.Elem().Size()
@@ -100,6 +104,8 @@ func (l layout) encode(b []byte, base unsafe.Pointer) []byte {
 			b = AppendBytes(b, *(*string)(p))
 		case reflect.Uint8:
 			b = AppendBytes(b, *(*[]byte)(p))
+		case reflect.Struct:
+			b = s.items.encode(b, p)
 		default:
 			n := len(*sliceAt(p))
 			if n > 0 {
@@ -145,6 +151,8 @@ func (l layout) decode(r Reader, base unsafe.Pointer) Reader {
 			var value []byte
 			value, r = r.Bytes()
 			*(*[]byte)(p) = bytes.Clone(value)
+		case reflect.Struct:
+			r = s.items.decode(r, p)
 		default:
 			r = s.decodeItems(r, p)
 		}

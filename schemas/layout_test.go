@@ -25,6 +25,9 @@ type every struct {
 	Text   string   `avro:"text"`
 	Blob   []byte   `avro:"blob"`
 	Counts []int64  `avro:"counts"`
+	Maybe  *struct {
+		Size float64 `avro:"size"`
+	} `avro:"maybe"`
 }
 
 var everySchema = avro.MustParse(`{"type": "record", "name": "Every", "fields": [
@@ -32,7 +35,8 @@ var everySchema = avro.MustParse(`{"type": "record", "name": "Every", "fields": 
 	{"name": "leaf", "type": {"type": "record", "name": "Leaf", "fields": [{"name": "at", "type": "long"}, {"name": "name", "type": ["null", "string"]}]}},
 	{"name": "leaves", "type": {"type": "array", "items": "Leaf"}},
 	{"name": "number", "type": ["null", "double"]}, {"name": "text", "type": "string"}, {"name": "blob", "type": "bytes"},
-	{"name": "counts", "type": {"type": "array", "items": "long"}}]}`)
+	{"name": "counts", "type": {"type": "array", "items": "long"}},
+	{"name": "maybe", "type": ["null", {"type": "record", "name": "Maybe", "fields": [{"name": "size", "type": "double"}]}]}]}`)
 
 func layoutOf[T any]() layout {
 	return layout{}.compile(everySchema.Root(), reflect.TypeFor[T](), 0, map[string]*avro.SchemaNode{})

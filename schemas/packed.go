@@ -102,24 +102,35 @@ func UnpackFixes(dst []Fix, packed []byte) ([]Fix, error) {
 	return dst, nil
 }
 
+// The texts that may follow a packed reading, in order.
+const (
+	newDriver = 1 << iota
+	hasAlarm
+)
+
 // PackReadings is PackFixes for the status stream. A reading's last number
-// falls by one when the driver changes, whose name then follows it.
+// falls by the bits of the texts that follow it.
 func PackReadings(dst []byte, readings []Reading) []byte {
 	var at Time
 	var last numbers
 	var driver string
 	for i := range readings {
-		s, texts := &readings[i], last[5]
-		changed := s.Driver != driver
-		if changed {
-			texts--
+		s, texts := &readings[i], int64(0)
+		if s.Driver != driver {
+			texts = newDriver
+		}
+		if s.Alarm != "" {
+			texts |= hasAlarm
 		}
 		dst = last.put(dst, &numbers{
 			int64(s.Time - at), int64(s.Engine),
-			scaleOptional(s.FuelL, perFuel), scaleOptional(s.FuelPct, perFuel), scaleOptional(s.OdometerM, perMeter), texts,
+			scaleOptional(s.FuelL, perFuel), scaleOptional(s.FuelPct, perFuel), scaleOptional(s.OdometerM, perMeter), last[5] - texts,
 		})
-		if at = s.Time; changed {
+		if at = s.Time; texts&newDriver != 0 {
 			dst, driver = AppendBytes(dst, s.Driver), s.Driver
+		}
+		if texts&hasAlarm != 0 {
+			dst = AppendBytes(dst, s.Alarm)
 		}
 		s.unscale(&last)
 	}
@@ -137,15 +148,18 @@ func UnpackReadings(dst []Reading, packed []byte) ([]Reading, error) {
 	var last numbers
 	var driver string
 	for r := Reader(packed); len(r) > 0; {
-		texts := last[5]
-		if r = last.get(r); last[5] != texts {
+		before, alarm := last[5], ""
+		if r = last.get(r); (before-last[5])&newDriver != 0 {
 			driver, r = r.text(driver)
+		}
+		if (before-last[5])&hasAlarm != 0 {
+			alarm, r = r.text("")
 		}
 		if r == nil {
 			return dst, errMalformed
 		}
 		at += Time(last[0])
-		dst = append(dst, Reading{Time: at, Driver: driver})
+		dst = append(dst, Reading{Time: at, Driver: driver, Alarm: alarm})
 		dst[len(dst)-1].unscale(&last)
 	}
 	return dst, nil

@@ -2,9 +2,10 @@ package schemas
 
 // Outcome is what became of a command. It is stored after the command's rows.
 type Outcome struct {
-	ID    string  `avro:"id" json:"id"`
-	Time  Time    `avro:"time" json:"time"`
-	Error *string `avro:"error" json:"error" doc:"Why the command was dead-lettered; null when it took effect."`
+	ID     string  `avro:"id" json:"id"`
+	Time   Time    `avro:"time" json:"time"`
+	Error  *string `avro:"error" json:"error" doc:"Why the command was refused or dead-lettered; null when it took effect."`
+	Status int64   `avro:"status" json:"status,omitempty" doc:"The HTTP status of a refusal."`
 }
 
 // DeadLetter describes a record that could not take effect.

@@ -16,6 +16,9 @@ const (
 	Day         = 24 * Hour
 )
 
+// EndOfTime is 9999-01-01: past any time that is accepted, and within what Scylla can hold.
+const EndOfTime Time = 253_370_764_800_000
+
 // At drops what t has below a millisecond.
 func At(t time.Time) Time { return Time(t.UnixMilli()) }
 

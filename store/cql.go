@@ -18,6 +18,7 @@ var cqlTypes = map[reflect.Type]string{
 	reflect.TypeFor[float64]():      "double",
 	reflect.TypeFor[bool]():         "boolean",
 	reflect.TypeFor[[]byte]():       "blob",
+	reflect.TypeFor[[]string]():     "frozen<list<text>>",
 	reflect.TypeFor[schemas.Time](): "timestamp",
 }
 
@@ -56,12 +57,15 @@ func (t *table) deleteCQL() string {
 }
 
 func (t *table) selectCQL(r Range) string {
-	cql := fmt.Sprintf("SELECT %s FROM %s WHERE %s", list(t.columns), t.name, equals(t.partition))
+	cql := fmt.Sprintf("SELECT %s FROM %s WHERE %s", list(t.columns), t.name, equals(slices.Concat(t.partition, t.clustering)[:len(r.Partition)]))
 	if n := len(r.From); n > 0 {
 		cql += fmt.Sprintf(" AND (%s) >= (%s)", list(t.clustering[:n]), marks(n))
 	}
 	if n := len(r.To); n > 0 {
 		cql += fmt.Sprintf(" AND (%s) < (%s)", list(t.clustering[:n]), marks(n))
+	}
+	if r.reverse {
+		cql += fmt.Sprintf(" ORDER BY %s DESC LIMIT 1", list(t.clustering[:1]))
 	}
 	return cql
 }

@@ -114,7 +114,11 @@ func (e *embedded) scan(_ context.Context, t *table, r Range, fresh func() any, 
 	}
 	now := e.now()
 	var unreadable error
-	err := kv.Scan(e.db, t.prefix(slices.Concat(r.Partition, r.From)...), to, func(_, value []byte) bool {
+	scan := kv.Scan
+	if r.reverse {
+		scan = kv.ScanBack
+	}
+	err := scan(e.db, t.prefix(slices.Concat(r.Partition, r.From)...), to, func(_, value []byte) bool {
 		if len(value) == valueHeadBytes || expired(value, now) {
 			return true
 		}

@@ -99,6 +99,9 @@ func (s *scylla) batch(ctx context.Context, rows []row) (*gocql.Batch, error) {
 		}
 		entry := gocql.BatchEntry{Stmt: s.inserts[t], Idempotent: true}
 		if ttl := math.Ceil(time.Until(r.expires).Seconds()); !r.Erase && ttl > 0 {
+			if r.expires.Equal(never) {
+				ttl = 0
+			}
 			entry.Args = slices.Concat(values, []any{r.Version, int(ttl)})
 		} else {
 			entry.Stmt, entry.Args = t.deleteCQL(), []any{r.Version}

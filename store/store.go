@@ -38,6 +38,8 @@ type backend interface {
 	Close() error
 }
 
+var never = schemas.EndOfTime.Go()
+
 // row is a write with its place worked out.
 type row struct {
 	schemas.Write
@@ -103,7 +105,10 @@ func (s *Store) place(w schemas.Write, keys map[*table]reflect.Value) (row, erro
 	if err != nil {
 		return row{}, fmt.Errorf("reading a row of %s: %w", t.name, err)
 	}
-	r := row{Write: w, table: t, expires: time.UnixMicro(w.Version).Add(t.ttl(s.retention))}
+	r := row{Write: w, table: t, expires: never}
+	if ttl := t.ttl(s.retention); ttl != 0 {
+		r.expires = time.UnixMicro(w.Version).Add(ttl)
+	}
 	r.key = appendText(make([]byte, 0, 80), t.name)
 	for i, fields := 0, keys[t].Elem(); i < fields.NumField(); i++ {
 		if r.key = appendKeyValue(r.key, fields.Field(i)); i < len(t.partition) {
@@ -115,10 +120,13 @@ func (s *Store) place(w schemas.Write, keys map[*table]reflect.Value) (row, erro
 
 // Range selects rows of one partition.
 type Range struct {
+	// Partition may go on into the clustering key, if From and To are empty.
 	Partition []any
 	// From and To are leading clustering values. From is inclusive, To
 	// exclusive, and either may be empty.
 	From, To []any
+
+	reverse bool // for the last row only
 }
 
 // Scan yields a range's rows in order. An error is the last thing yielded.
@@ -135,9 +143,19 @@ func (t Table[T]) Scan(ctx context.Context, s *Store, r Range) iter.Seq2[*T, err
 	}
 }
 
-// Get returns a partition's first row, or nil.
-func (t Table[T]) Get(ctx context.Context, s *Store, partition ...any) (*T, error) {
-	for row, err := range t.Scan(ctx, s, Range{Partition: partition}) {
+// Get returns the first row with those leading key values, or nil.
+func (t Table[T]) Get(ctx context.Context, s *Store, key ...any) (*T, error) {
+	return t.first(ctx, s, Range{Partition: key})
+}
+
+// Last returns a range's last row, or nil.
+func (t Table[T]) Last(ctx context.Context, s *Store, r Range) (*T, error) {
+	r.reverse = true
+	return t.first(ctx, s, r)
+}
+
+func (t Table[T]) first(ctx context.Context, s *Store, r Range) (*T, error) {
+	for row, err := range t.Scan(ctx, s, r) {
 		return row, err
 	}
 	return nil, nil

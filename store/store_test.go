@@ -62,7 +62,7 @@ func TestEveryColumnComesBack(t *testing.T) {
 func TestRanges(t *testing.T) {
 	s, vehicle := open(t), rand.Text()
 	for i := range int64(1200) { // more than a page
-		write(t, s, put(schemas.FleetEvents, time.Now().UnixMicro(), schemas.FleetEvent{Vehicle: vehicle, Time: schemas.Time(i / 2), Sequence: i}))
+		write(t, s, put(schemas.FleetEvents, time.Now().UnixMicro(), schemas.FleetEvent{Vehicle: vehicle, Time: schemas.Time(i / 2), Rank: i}))
 	}
 	for _, c := range []struct {
 		from, to     []any
@@ -75,8 +75,12 @@ func TestRanges(t *testing.T) {
 		{[]any{schemas.Time(7)}, []any{schemas.Time(5)}, 0, 0},
 	} {
 		got := all(t, Events.Scan(t.Context(), s, Range{Partition: []any{vehicle}, From: c.from, To: c.to}))
-		if len(got) != c.count || c.count > 0 && got[0].Sequence != int64(c.first) {
+		if len(got) != c.count || c.count > 0 && got[0].Rank != int64(c.first) {
 			t.Errorf("from %v to %v: %d rows, want %d from %d", c.from, c.to, len(got), c.count, c.first)
+		}
+		last, err := Events.Last(t.Context(), s, Range{Partition: []any{vehicle}, From: c.from, To: c.to})
+		if err != nil || (last == nil) != (c.count == 0) || last != nil && last.Rank != int64(c.first+c.count-1) {
+			t.Errorf("from %v to %v: the last is %+v, %v", c.from, c.to, last, err)
 		}
 	}
 }
@@ -87,7 +91,7 @@ func TestTheHighestVersionStandsInAnyOrder(t *testing.T) {
 		id := rand.Text()
 		var writes []schemas.Write
 		for i, erase := range rapid.SliceOfN(rapid.Bool(), 1, 5).Draw(rt, "erasures") {
-			row := schemas.Vehicle{ID: id, Points: int64(i)}
+			row := schemas.Vehicle{Shard: schemas.ShardOf(id), ID: id, Points: int64(i)}
 			if i%2 == 0 {
 				row.Lat = new(1.0)
 			}
@@ -101,7 +105,7 @@ func TestTheHighestVersionStandsInAnyOrder(t *testing.T) {
 			write(t, s, shuffled[:n]...)
 			shuffled = shuffled[n:]
 		}
-		got, err := Vehicles.Get(t.Context(), s, id)
+		got, err := Vehicles.Find(t.Context(), s, id)
 		if err != nil || (got == nil) != last.Erase || got != nil && string(schemas.Vehicles.Append(nil, got)) != string(last.Row) {
 			rt.Fatalf("got %+v, %v", got, err)
 		}
@@ -115,6 +119,12 @@ func TestTTLRunsFromAcceptance(t *testing.T) {
 	}
 	if got := all(t, Trips.Scan(t.Context(), s, Range{Partition: []any{vehicle}})); len(got) != 2 || got[0].StartTime != 1 {
 		t.Fatalf("got %+v", got)
+	}
+
+	profile := schemas.Profile{Shard: schemas.ShardOf(vehicle), ID: vehicle, Groups: []string{"b", "a"}}
+	write(t, s, put(schemas.Profiles, time.Now().Add(-5000*day).UnixMicro(), profile))
+	if got, err := Profiles.Find(t.Context(), s, vehicle); err != nil || !reflect.DeepEqual(got, &profile) {
+		t.Fatalf("a profile has no TTL, but got %+v, %v", got, err)
 	}
 
 	write(t, s, put(schemas.Outcomes, time.Now().Add(2*time.Second-day).UnixMicro(), schemas.Outcome{ID: vehicle}))

@@ -21,7 +21,7 @@ type table struct {
 	rowType               reflect.Type
 	columns               []string // one for each field of rowType
 	partition, clustering key
-	ttl                   func(Retention) time.Duration
+	ttl                   func(Retention) time.Duration // 0 for none
 	// keyType has just the key's fields, in key order: decoding it skips the rest.
 	keyType reflect.Type
 	decode  func(record []byte, row any) error

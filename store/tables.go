@@ -17,17 +17,27 @@ const day = 24 * time.Hour
 
 func positions(r Retention) time.Duration   { return r.Positions }
 func trips(r Retention) time.Duration       { return r.Trips }
+func forever(Retention) time.Duration       { return 0 }
 func deadLetters(r Retention) time.Duration { return r.DeadLetters }
 
 // The tables. A row's columns are the fields of its schema.
 var (
-	Vehicles = declare("vehicles", schemas.Vehicles, key{"id"}, nil, trips)
+	Vehicles = declare("vehicles", schemas.Vehicles, key{"shard"}, key{"id"}, trips)
 	Trips    = declare("trips", schemas.Trips, key{"vehicle"}, key{"start_time"}, trips)
-	Events   = declare("events", schemas.FleetEvents, key{"vehicle"}, key{"time", "sequence"}, trips)
+	Events   = declare("events", schemas.FleetEvents, key{"vehicle"}, key{"time", "rank"}, trips)
 	Chunks   = declare("chunks", schemas.StoredChunks, key{"vehicle", "stream", "day"}, key{"first_time", "late_digest"}, positions)
 	// ChunkDays is rewritten only daily, so it must outlive its chunks by that much.
 	ChunkDays = declare("chunk_days", schemas.ChunkDays, key{"vehicle", "stream"}, key{"day"},
 		func(r Retention) time.Duration { return r.Positions + day })
+	Checkpoints   = declare("checkpoints", schemas.Checkpoints, key{"vehicle"}, key{"time"}, positions)
+	RecordingEnds = declare("recording_ends", schemas.RecordingEnds, key{"vehicle"}, key{"time"}, positions)
+
+	Profiles = declare("profiles", schemas.Profiles, key{"shard"}, key{"id"}, forever)
+	// Credentials are keyed by vehicle too, since only one entity's writes have an order.
+	Credentials     = declare("credentials", schemas.Credentials, key{"id"}, key{"vehicle"}, forever)
+	UnknownDevices  = declare("unknown_devices", schemas.UnknownDevices, key{"shard"}, key{"id"}, func(Retention) time.Duration { return day })
+	Geofences       = declare("geofences", schemas.Geofences, key{"shard"}, key{"id"}, forever)
+	GeofenceChanges = declare("geofence_changes", schemas.GeofenceChanges, key{"shard"}, key{"generation"}, forever)
 
 	Outcomes         = declare("outcomes", schemas.Outcomes, key{"id"}, nil, func(Retention) time.Duration { return day })
 	DeadLetters      = declare("dead_letters", schemas.DeadLetters, key{"day"}, key{"id"}, deadLetters)
@@ -39,6 +49,7 @@ var (
 var migrations = []func() []string{
 	1: func() []string {
 		return createTables(Vehicles.table, Trips.table, Events.table, Chunks.table, ChunkDays.table,
+			Checkpoints.table, RecordingEnds.table, Profiles.table, Credentials.table, UnknownDevices.table, Geofences.table, GeofenceChanges.table,
 			Outcomes.table, DeadLetters.table, DeadLetterBodies.table)
 	},
 }

@@ -25,7 +25,12 @@ func (t *Topology) Mermaid() string {
 		line("%s <--> %s", g.Name, node(g.Table))
 		line("%s -.-> %s", g.Name, node(t.DeadLetters))
 	}
-	for _, e := range t.effects(nil, "") {
+	for _, e := range (&Instance{Topology: t}).effects() {
+		if e.Input == t.Repairs {
+			line("%s --> %s --> %s(%s) --> %s", t.Fleet.Name, node(e.Input), e.Name, e.Name, node(t.Fleet.Input))
+			line("rows --> %s", e.Name)
+			continue
+		}
 		line("%s --> %s(%s) --> rows", node(e.Input), e.Name, e.Name)
 		for _, tier := range e.Tiers {
 			line("%s -.-> %s -.-> %s", e.Name, node(tier.Topic), node(e.Input))

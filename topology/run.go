@@ -11,7 +11,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"milepost/archive"
 	"milepost/internal/metrics"
+	"milepost/processors/fleet"
 	"milepost/store"
 	"milepost/topology/effect"
 	"milepost/topology/embedded"
@@ -29,6 +31,9 @@ type Instance struct {
 	// StoreID is set when Store is not shared with the other instances. Each
 	// then reads all rows and letters under groups of its own, instead of a share.
 	StoreID string
+	// Archive, if set, gets a file of chunks at least every ArchiveEvery.
+	Archive      archive.Bucket
+	ArchiveEvery time.Duration
 
 	Effects []*effect.Effect
 	runners []namedRunner
@@ -57,7 +62,7 @@ func (in *Instance) Prepare(ctx context.Context) error {
 			in.tiers([]time.Duration{delay})
 		}
 	}
-	in.Effects = in.effects(in.Store, in.StoreID)
+	in.Effects = in.effects()
 	for _, tier := range in.Tiers {
 		in.Effects = append(in.Effects, tier.Relay(in.Cluster, in.Origin))
 	}
@@ -79,7 +84,7 @@ type Processing struct {
 // Process starts every group and effect under workers, to run until ctx ends.
 func (in *Instance) Process(ctx context.Context, workers *errgroup.Group, p Processing) error {
 	env := group.Env{
-		Cluster: in.Cluster, Writes: in.Writes, DeadLetters: in.DeadLetters, Inputs: map[string]*kafka.Topic{}, Metrics: in.Metrics,
+		Cluster: in.Cluster, Writes: in.Writes, DeadLetters: in.DeadLetters, Inputs: map[string]*kafka.Topic{fleet.Repairs: in.Repairs}, Metrics: in.Metrics,
 		CacheBytes: p.CacheBytes, Trimmed: p.Broker != nil, NoTransactions: p.NoTransactions,
 	}
 	var groups []*group.Runner
@@ -148,8 +153,11 @@ func (in *Instance) trim(ctx context.Context, broker *embedded.Broker, groups []
 		}
 		// Once stored, a row's record is a second copy that nobody reads.
 		hold := embedded.Hold{From: map[int32]int64{}, Only: c.input == in.Writes}
-		for partition, offset := range committed[c.input.Name] {
-			hold.From[partition] = offset.At
+		for partition := range c.input.Partitions {
+			hold.From[partition] = max(committed[c.input.Name][partition].At, 0)
+			if other, shared := holds[c.input.Name]; shared {
+				hold.From[partition] = min(hold.From[partition], other.From[partition])
+			}
 		}
 		holds[c.input.Name] = hold
 	}

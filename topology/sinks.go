@@ -8,6 +8,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"milepost/archive"
 	"milepost/schemas"
 	"milepost/store"
 	"milepost/topology/dlq"
@@ -25,7 +26,7 @@ func storeWrites(s *store.Store) effect.Handler {
 				failures = append(failures, effect.Failure{Record: r, Err: effect.Never(err)})
 			}
 			for _, w := range writes {
-				if schema, _, _ := schemas.Known.Unframe(w.Row); schema != nil && schema.Name == schemas.Outcomes.Name {
+				if schemas.Outcomes.Wrote(w.Row) {
 					outcomes.add(r, w)
 				} else {
 					rows.add(r, w)
@@ -100,7 +101,7 @@ func (l leftovers) inOrder(records []*kgo.Record) (failures []effect.Failure) {
 
 // listLetters stores the records of the dead-letter topic.
 func listLetters(s *store.Store) effect.Handler {
-	return func(ctx context.Context, records []*kgo.Record) (failures []effect.Failure) {
+	return func(ctx context.Context, records []*kgo.Record) []effect.Failure {
 		var rows batch
 		for _, r := range records {
 			for _, w := range dlq.Rows(r) {
@@ -109,11 +110,25 @@ func listLetters(s *store.Store) effect.Handler {
 		}
 		// There is nowhere further for a letter to go, so it waits for the store.
 		for _, err := range s.Write(ctx, rows.writes) {
-			for _, r := range records {
-				failures = append(failures, effect.Failure{Record: r, Err: effect.Down(err)})
-			}
-			break
+			return allDown(records, err)
 		}
-		return failures
+		return nil
 	}
+}
+
+// archiveChunks never gives up on a file: the input waits in its topic instead.
+func archiveChunks(to archive.Bucket) effect.Handler {
+	return func(ctx context.Context, records []*kgo.Record) []effect.Failure {
+		if err := archive.Save(ctx, to, records); err != nil {
+			return allDown(records, err)
+		}
+		return nil
+	}
+}
+
+func allDown(records []*kgo.Record, err error) (failures []effect.Failure) {
+	for _, r := range records {
+		failures = append(failures, effect.Failure{Record: r, Err: effect.Down(err)})
+	}
+	return failures
 }

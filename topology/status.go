@@ -58,7 +58,7 @@ func (in *Instance) Status(ctx context.Context) (Status, error) {
 	for _, c := range in.consumers() {
 		for partition, end := range ends[c.input.Name] {
 			at := max(committed[c.id].Fetched[c.input.Name][partition].At, starts[c.input.Name][partition].Offset)
-			lags[c.input.Name] += max(end.Offset-at, 0)
+			lags[c.id] += max(end.Offset-at, 0)
 		}
 	}
 
@@ -77,8 +77,9 @@ func (in *Instance) Status(ctx context.Context) (Status, error) {
 	for _, c := range in.consumers() {
 		g := GroupStatus{
 			Name: c.name, Topic: c.input.Name, State: described[c.id].State, Members: len(described[c.id].Members),
-			Lag: lags[c.input.Name], DeadLetters: letters[c.input.Name],
+			Lag: lags[c.id], DeadLetters: letters[c.input.Name],
 		}
+		delete(letters, c.input.Name) // they are those of a topic's first reader
 		for _, tier := range in.Tiers {
 			if slices.ContainsFunc(c.tiers, func(own effect.Tier) bool { return own.Topic == tier.Topic }) {
 				g.Retrying += lags[tier.Name]

@@ -13,10 +13,10 @@ import (
 	"milepost/processors/fleet"
 	"milepost/processors/step"
 	"milepost/schemas"
-	"milepost/store"
 	"milepost/topology/effect"
 	"milepost/topology/group"
 	"milepost/topology/kafka"
+	"milepost/topology/repair"
 )
 
 // Settings shape the topology.
@@ -25,7 +25,7 @@ type Settings struct {
 	Partitions  int32           `help:"Partitions of each group's topics, fixed at first start: 4 embedded, 12 on a cluster."`
 	Retention   time.Duration   `help:"How long input and event topics keep records: 7d, or longer where a topic already has that."`
 	RetryTiers  []time.Duration `default:"5s,30s,2m" help:"The waits between attempts to store a row that was refused."`
-	Fleet       fleet.Settings  `embed:"" group:"Trips"`
+	Fleet       fleet.Settings  `embed:"" group:"Trips and events"`
 
 	DeadLetterRetention time.Duration `kong:"-"`
 }
@@ -42,6 +42,8 @@ type Topology struct {
 	Tiers []effect.Tier
 
 	Fleet *group.Group
+	// Repairs carries the fleet's requests to work history out again.
+	Repairs *kafka.Topic
 	// Writes carries the rows of every group to the store.
 	Writes      *kafka.Topic
 	WriteTiers  []effect.Tier
@@ -52,8 +54,9 @@ type Topology struct {
 func Declare(s Settings) *Topology {
 	t := &Topology{Settings: s}
 
-	t.Fleet = t.group("fleet", schemas.FleetInput, schemas.FleetEvents.Schema, fleet.Counters,
+	t.Fleet = t.group(fleet.Group, schemas.FleetInput, schemas.FleetEvents.Schema, fleet.Counters,
 		func() step.Processor { return fleet.New(s.Fleet) })
+	t.Repairs = t.topic(kafka.Topic{Name: fleet.Repairs + ".in", Schema: schemas.RepairRequests.Schema, AppendTime: true})
 
 	t.Writes = t.topic(kafka.Topic{Name: "store.in", Schema: schemas.Writes})
 	t.WriteTiers = t.tiers(s.RetryTiers)
@@ -61,13 +64,21 @@ func Declare(s Settings) *Topology {
 	return t
 }
 
-// effects returns the consumers that act on the store.
-func (t *Topology) effects(s *store.Store, storeID string) []*effect.Effect {
-	id := func(name string) string { return strings.TrimSuffix(t.TopicPrefix+name+"."+storeID, ".") }
-	return []*effect.Effect{
-		{Name: "store", ID: id("store"), Input: t.Writes, Tiers: t.WriteTiers, Handle: storeWrites(s)},
-		{Name: "dlq", ID: id("dlq"), Input: t.DeadLetters, Handle: listLetters(s)},
+// effects returns the consumers that act outside Kafka.
+func (in *Instance) effects() []*effect.Effect {
+	id := func(name string) string { return in.TopicPrefix + name }
+	own := func(name string) string { return strings.TrimSuffix(id(name)+"."+in.StoreID, ".") }
+	repairs := &repair.Worker{Settings: &in.Settings.Fleet, Store: in.Store, Cluster: in.Cluster, Results: in.Fleet.Input}
+	effects := []*effect.Effect{
+		{Name: "store", ID: own("store"), Input: in.Writes, Tiers: in.WriteTiers, Handle: storeWrites(in.Store)},
+		{Name: "dlq", ID: own("dlq"), Input: in.DeadLetters, Handle: listLetters(in.Store)},
+		{Name: fleet.Repairs, ID: id(fleet.Repairs), Input: in.Repairs, Handle: repairs.Handle},
 	}
+	if in.Archive != nil {
+		effects = append(effects, &effect.Effect{Name: "archive", ID: id("archive"), Input: in.Fleet.Input,
+			Onlooker: true, Gather: in.ArchiveEvery, Handle: archiveChunks(in.Archive)})
+	}
+	return effects
 }
 
 // topic adds a topic, with the usual partitions and retention unless it has its own.

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"milepost/internal/client"
+	"milepost/loadtest/audit"
 	"milepost/loadtest/sim"
 	"milepost/schemas"
 	"milepost/topology/kafka"
@@ -48,8 +49,11 @@ func (c *demoCmd) Run(ctx context.Context) error {
 // demonstrate sends a fleet's last hour at once, shows its trips, and then drives on in real time.
 func demonstrate(ctx context.Context, server *client.Client) error {
 	now := time.Now().Truncate(time.Second)
-	fleet := sim.Fleet{Seed: 1, Vehicles: 6, Start: now.Add(-time.Hour), Duration: 25 * time.Hour, ChunkPoints: 15, Disorder: 0.1, Duplicates: 0.05}
+	fleet := sim.Fleet{Seed: 1, Vehicles: 6, Start: now.Add(-time.Hour), Duration: 25 * time.Hour, ChunkPoints: 15, Disorder: 0.1, Duplicates: 0.05, Incidents: 0.3}
 	fmt.Printf("Milepost is running at %s, with %d simulated vehicles whose chunks come out of order and sometimes twice.\n\n", server.URLs[0], fleet.Vehicles)
+	if err := audit.Prepare(ctx, server, fleet); err != nil {
+		return err
+	}
 	workers, ctx := errgroup.WithContext(ctx)
 	workers.Go(func() error {
 		return fleet.Run(ctx, sim.Pace{Workers: fleet.Vehicles, Live: true}, new(sim.Sent), sendTo(server, client.Delivery{}))
@@ -60,7 +64,7 @@ func demonstrate(ctx context.Context, server *client.Client) error {
 			path := client.VehiclePath(fleet.ID(i), "")
 			for caughtUp := false; !caughtUp && kafka.Sleep(ctx, 20*time.Millisecond); {
 				v, _ := client.Get[schemas.Vehicle](ctx, server, path, nil)
-				caughtUp = v.Time != nil && v.Time.Go().After(now.Add(-2*time.Minute))
+				caughtUp = v.Time != nil && (v.Time.Go().After(now.Add(-2*time.Minute)) || time.Since(v.HeardAt.Go()) > time.Second) // or it is offline
 			}
 			own, err := client.All[schemas.Trip](ctx, server, path+"/trips", nil)
 			if err != nil {

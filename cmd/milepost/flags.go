@@ -11,18 +11,24 @@ import (
 	"slices"
 	"time"
 
+	"milepost/ingest"
 	"milepost/store"
 	"milepost/topology"
 )
 
 // serveCmd is the server's settings.
 type serveCmd struct {
-	Data       string     `default:"./data" help:"The data folder."`
-	HTTP       string     `name:"http" default:"127.0.0.1:8080" help:"The address to serve HTTP on."`
-	AdminToken string     `help:"May do everything. By default it is generated, and kept in the data folder."`
-	Roles      []string   `default:"gateway,processor,query" enum:"gateway,processor,query" help:"What this instance does."`
-	LogLevel   slog.Level `default:"info" help:"debug, info, warn or error."`
-	StateCache int        `default:"1024" help:"The most MiB of each group's state to keep in memory."`
+	Data         string        `default:"./data" help:"The data folder."`
+	HTTP         string        `name:"http" default:"127.0.0.1:8080" help:"The address to serve HTTP on."`
+	AdminToken   string        `help:"May do everything. By default it is generated, and kept in the data folder."`
+	Roles        []string      `default:"gateway,processor,query" enum:"gateway,processor,query" help:"What this instance does."`
+	LogLevel     slog.Level    `default:"info" help:"debug, info, warn or error."`
+	StateCache   int           `default:"1024" help:"The most MiB of each group's state to keep in memory."`
+	Archive      string        `placeholder:"WHERE" help:"Copy every chunk to this folder or s3://BUCKET/PREFIX, as Avro files."`
+	ArchiveEvery time.Duration `default:"1m" help:"The longest that chunks are gathered for one file."`
+
+	Teltonika string                 `group:"Trackers" placeholder:"ADDR" help:"Take Teltonika Codec 8 and 8E on this address, such as :5027. Off by default."`
+	Trackers  ingest.TrackerTimeouts `group:"Trackers" embed:""`
 
 	Topology  topology.Settings `embed:"" group:"Topics"`
 	Retention store.Retention   `embed:"" group:"Retention"`
@@ -99,6 +105,10 @@ func (s *serveCmd) Validate() error {
 		return errors.New("--state-cache must be at least 1")
 	case !(rules.TripMinDistance > 0 && rules.MovingSpeed > 0 && rules.DriftRadius > 0):
 		return errors.New("--trip-min-distance, --moving-speed and --drift-radius must be above 0")
+	case !(rules.SpeedLimit > 0 && rules.HarshAcceleration > 0 && rules.HarshBraking > 0 && rules.FuelJump > 0 && rules.LowFuel >= 0):
+		return errors.New("--speed-limit, --harsh-acceleration, --harsh-braking and --fuel-jump must be above 0, and --low-fuel at least 0")
+	case s.Teltonika != "" && !s.has("gateway"), s.Archive != "" && !s.has("processor"):
+		return errors.New("--teltonika needs the gateway role, and --archive the processor role")
 	case (len(s.Kafka) == 0 || len(s.Scylla) == 0) && !s.has("processor"):
 		return errors.New("--roles without processor needs both --kafka and --scylla, since nothing would fill what is embedded")
 	case len(s.Kafka) == 0 && s.KafkaLogin != login{}:

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
@@ -18,8 +20,8 @@ import (
 
 type importCmd struct {
 	connection
-	Files        []string `arg:"" type:"existingfile" help:"GPX or CSV, in any order."`
-	Vehicle      string   `help:"The vehicle of every row. By default the file's vehicle column, or else its name."`
+	Files        []string `arg:"" type:"path" help:"GPX, CSV, or files or folders of the archive, in any order."`
+	Vehicle      string   `help:"The vehicle of every row. By default the file's vehicle column, or else its name. From an archive, the only vehicle to take."`
 	Wait         bool     `help:"Return only when the trips can be read."`
 	SpeedUnit    string   `default:"" enum:",kph,mph,knots,mps" placeholder:"UNIT" help:"Where the header names none: kph (the default), mph, knots or mps."`
 	DistanceUnit string   `default:"" enum:",km,mi,m" placeholder:"UNIT" help:"Likewise for the odometer: km, mi or m."`
@@ -65,7 +67,11 @@ func (c *importCmd) Run(ctx context.Context) error {
 		return err
 	}
 	defer im.Close()
-	for _, name := range c.Files {
+	names, err := c.files()
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
 		file, err := os.Open(name)
 		if err != nil {
 			return err
@@ -97,6 +103,19 @@ func (c *importCmd) Run(ctx context.Context) error {
 	return printImported(vehicles, im.Rows(), setAside)
 }
 
+// files replaces each folder by the archive's files under it.
+func (c *importCmd) files() (names []string, err error) {
+	for _, root := range c.Files {
+		err = errors.Join(err, filepath.WalkDir(root, func(name string, entry fs.DirEntry, err error) error {
+			if err == nil && !entry.IsDir() && (name == root || filepath.Ext(name) == ".avro") {
+				names = append(names, name)
+			}
+			return err
+		}))
+	}
+	return names, err
+}
+
 func printImported(vehicles []*importer.Summary, rows, setAside int) error {
 	t := newTable("VEHICLE", "ROWS", "FROM ("+time.Now().Format("MST")+")", "TO")
 	known, behind := 0, 0
@@ -107,8 +126,13 @@ func printImported(vehicles []*importer.Summary, rows, setAside int) error {
 	err := t.Flush()
 	fmt.Printf("%s imported, %d set aside, %d already there.\n", counted(rows-known, "row"), setAside, known)
 	if behind > 0 {
-		fmt.Printf("%s older than what the vehicle already had: stored as positions, but they make no trips.\n"+
-			"To get their trips, import them under another --vehicle.\n", counted(behind, "row"))
+		fmt.Printf("%s older than what the vehicle already had: its trips and events are worked out again around them.\n", counted(behind, "row"))
+	}
+	for _, v := range vehicles {
+		if v.Unrepaired {
+			fmt.Printf("Some rows of %s are stored but made no trips, since the positions around them have expired.\n"+
+				"To get their trips, import them under another --vehicle.\n", inert(v.Vehicle))
+		}
 	}
 	return err
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"encoding/json"
@@ -111,8 +112,17 @@ func describe(c query.Contents) string {
 		return inert(string(c.Value))
 	}
 	text := fmt.Sprintf("%-12s at %s", inert(e.Type), e.Time.Go().Local().Format(localTime))
+	if subject := cmp.Or(e.GeofenceID, e.Alarm); subject != nil {
+		text += "  " + inert(*subject)
+	}
 	if e.DistanceM != nil && e.DurationS != nil {
 		text += fmt.Sprintf("  %.2f km in %s", *e.DistanceM/1000, time.Duration(*e.DurationS)*time.Second)
+	}
+	if e.FuelL != nil {
+		text += fmt.Sprintf("  %.1f l", *e.FuelL)
+	}
+	if e.Retracted {
+		text += "  (retracted)"
 	}
 	return text
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"golang.org/x/sync/errgroup"
 
+	"milepost/archive"
 	"milepost/ingest"
 	"milepost/internal/api"
 	"milepost/internal/datadir"
@@ -82,6 +83,13 @@ func (s *serveCmd) serve(ctx context.Context, listening func(url string)) (err e
 	if err != nil {
 		return fmt.Errorf("cannot listen for HTTP (--http): %w", err)
 	}
+	var trackers net.Listener
+	if s.Teltonika != "" {
+		if trackers, err = net.Listen("tcp", s.Teltonika); err != nil {
+			return errors.Join(fmt.Errorf("cannot listen for trackers (--teltonika): %w", err), listener.Close())
+		}
+		defer trackers.Close()
+	}
 	// Loading a long log takes a while, and a supervisor must not take that for death.
 	var routes atomic.Pointer[http.Handler]
 	routes.Store(new(query.Starting()))
@@ -113,7 +121,17 @@ func (s *serveCmd) serve(ctx context.Context, listening func(url string)) (err e
 	if srv.broker != nil {
 		workers.Go(func() error { return srv.broker.Watch(running) })
 	}
-	routes.Store(new(srv.routes(running)))
+	gateway := &ingest.Gateway{Instance: &srv.Instance, Admit: func() error { return nil }}
+	if srv.broker != nil {
+		gateway.Admit = srv.dir.CheckSpace
+	}
+	if trackers != nil {
+		workers.Go(func() error {
+			gateway.ServeTeltonika(running, trackers, s.Trackers)
+			return nil
+		})
+	}
+	routes.Store(new(srv.routes(running, gateway)))
 	slog.Info("serving", "http", listener.Addr().String(), "data", s.Data, "roles", s.Roles, "instance", srv.Cluster.Instance)
 	listening("http://" + listener.Addr().String())
 
@@ -139,10 +157,16 @@ func (srv *server) open(ctx context.Context) (err error) {
 	}
 	settings := srv.serveCmd.Topology
 	settings.DeadLetterRetention, settings.Fleet.ForgetAfter = srv.Retention.DeadLetters, srv.Retention.Trips
+	settings.Fleet.RepairWithin = srv.Retention.Positions
 	if settings.Partitions = cmp.Or(settings.Partitions, 12); len(srv.Kafka) == 0 {
 		settings.Partitions = cmp.Or(srv.serveCmd.Topology.Partitions, 4)
 	}
-	srv.Instance = topology.Instance{Topology: topology.Declare(settings), Metrics: metrics.New()}
+	srv.Instance = topology.Instance{Topology: topology.Declare(settings), Metrics: metrics.New(), ArchiveEvery: srv.serveCmd.ArchiveEvery}
+	if where := srv.serveCmd.Archive; where != "" {
+		if srv.Instance.Archive, err = archive.Open(ctx, where); err != nil {
+			return fmt.Errorf("--archive: %w", err)
+		}
+	}
 
 	reach, err := srv.reachKafka(ctx)
 	if err != nil {
@@ -229,15 +253,11 @@ func (srv *server) process(ctx context.Context, workers *errgroup.Group) error {
 	})
 }
 
-func (srv *server) routes(running context.Context) http.Handler {
+func (srv *server) routes(running context.Context, gateway *ingest.Gateway) http.Handler {
 	routes := api.New(srv.AdminToken, srv.Metrics)
 	query.RegisterPublic(routes, &srv.Instance, srv.has("query") || srv.has("processor"))
 	query.RegisterOutcomes(routes, srv.Store)
 	if srv.has("gateway") {
-		gateway := &ingest.Gateway{Instance: &srv.Instance, Admit: func() error { return nil }}
-		if srv.broker != nil {
-			gateway.Admit = srv.dir.CheckSpace
-		}
 		gateway.Register(routes)
 	}
 	if srv.has("query") {

@@ -44,6 +44,9 @@ func (c *simulateCmd) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := audit.Prepare(ctx, server, c.Fleet); err != nil {
+		return err
+	}
 	var sent sim.Sent
 	started := time.Now()
 	if err := c.Fleet.Run(ctx, c.Pace, &sent, sendTo(server, client.Delivery{JSON: c.Format == "json"})); err != nil {
@@ -54,8 +57,8 @@ func (c *simulateCmd) Run(ctx context.Context) error {
 		return printJSON(map[string]any{"chunks": chunks, "points": points, "seconds": took})
 	}
 	fmt.Printf("%s with %s acknowledged in %.1f s: %.0f points a second.\n", counted(chunks, "chunk"), counted(points, "point"), took, float64(points)/took)
-	fmt.Printf("Check what came of them: milepost audit --seed %d --vehicles %d --start %s --duration %s\n",
-		c.Seed, c.Vehicles, c.Start.Format(time.RFC3339Nano), c.Duration)
+	fmt.Printf("Check what came of them: milepost audit --seed %d --vehicles %d --start %s --duration %s --incidents %v --backlog %v\n",
+		c.Seed, c.Vehicles, c.Start.Format(time.RFC3339Nano), c.Duration, c.Incidents, c.Backlog)
 	return nil
 }
 

@@ -21,7 +21,7 @@ import (
 
 // Import is recordings on their way to a server.
 type Import struct {
-	// Vehicle, if set, is the vehicle of every row.
+	// Vehicle, if set, is the vehicle of every row of a recording, and the only one taken from an archive.
 	Vehicle string
 	Options recording.Options
 	// Report is told of each row, or value of one, that is set aside.
@@ -49,8 +49,10 @@ type Summary struct {
 	// Known counts the rows that the server already had, which were not sent.
 	Known int `json:"known"`
 	// Behind counts the new rows from before the vehicle's latest position.
-	// They are stored, but make no trips.
+	// Its trips and events are worked out again around them.
 	Behind int `json:"behind"`
+	// Unrepaired says, after a wait, that some of those made no trips.
+	Unrepaired bool `json:"unrepaired"`
 }
 
 // Start prepares an import, which must be closed.
@@ -72,6 +74,12 @@ func (im *Import) Rows() int { return int(im.sorter.rows) }
 // Read takes in one file, and returns what it had to assume about it. A file
 // that names no vehicle is that of the vehicle with the file's name.
 func (im *Import) Read(ctx context.Context, name string, file io.ReadSeeker) (notes []string, err error) {
+	if isArchived(file) {
+		if err := im.readArchived(ctx, name, file); err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+		return nil, nil
+	}
 	stem := strings.TrimSuffix(filepath.Base(name), filepath.Ext(name))
 	now := schemas.At(time.Now())
 	var chunk schemas.Chunk

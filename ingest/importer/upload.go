@@ -54,11 +54,12 @@ func (im *Import) uploadVehicle(ctx context.Context, c *client.Client, s *Summar
 	defer readings.stop()
 
 	chunk := schemas.Chunk{Complete: true}
-	rows := 0
+	var rows int
+	var last schemas.Time
 	send := func(how client.Delivery) error {
 		err := c.SendChunk(ctx, s.Vehicle, &chunk, how)
 		progress(rows)
-		chunk.Movement, chunk.Status, rows = chunk.Movement[:0], chunk.Status[:0], 0
+		chunk.Movement, chunk.Status, chunk.Final, rows = chunk.Movement[:0], chunk.Status[:0], false, 0
 		return err
 	}
 	err = im.sorter.each(s.Vehicle, func(at schemas.Time, row *schemas.Chunk) error {
@@ -71,19 +72,25 @@ func (im *Import) uploadVehicle(ctx context.Context, c *client.Client, s *Summar
 		if known.Time != nil && at < *known.Time {
 			s.Behind++
 		}
-		if len(chunk.Movement)+len(chunk.Status) >= chunkPoints {
+		if points := len(chunk.Movement) + len(chunk.Status); at > last && (points >= chunkPoints || chunk.Final) || points >= schemas.MaxChunkPoints-1 {
 			if err := send(client.Delivery{}); err != nil {
 				return err
 			}
 		}
 		chunk.Movement, chunk.Status = append(chunk.Movement, row.Movement...), append(chunk.Status, row.Status...)
+		chunk.Final, last = chunk.Final || row.Final, at
 		return cmp.Or(fixes.err, readings.err)
 	})
 	if err != nil || s.Known == s.Rows {
 		return err
 	}
 	chunk.Final = true
-	return send(client.Delivery{Wait: wait})
+	if err := send(client.Delivery{Wait: wait}); err != nil || !wait || known.ID == "" {
+		return err
+	}
+	after, err := c.Repaired(ctx, s.Vehicle)
+	s.Unrepaired = after.RefusedRepairs > known.RefusedRepairs
+	return err
 }
 
 // times walks the times that the server has of one stream, fetching them only if asked.

@@ -10,7 +10,7 @@ import (
 	"milepost/schemas"
 )
 
-const maxNameBytes = schemas.MaxDriverBytes
+const maxNameBytes = schemas.MaxTextBytes
 
 var engineOn, engineOff = true, false
 

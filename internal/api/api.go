@@ -9,6 +9,7 @@ import (
 	"crypto/subtle"
 	"encoding/json"
 	"log/slog"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"reflect"
@@ -42,6 +43,8 @@ func New(adminToken string, m *metrics.Metrics) *API {
 	config.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[schemas.Time](), reflect.TypeFor[time.Time]())
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
 	config.Security = []map[string][]string{{"token": {}}}
+	config.Formats = maps.Clone(config.Formats)
+	config.Formats["application/x-www-form-urlencoded"] = huma.DefaultJSONFormat // as curl -d labels it
 	a.API = humago.New(a.mux, config)
 	a.Public("GET /openapi.json", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		Reply(w, http.StatusOK, a.OpenAPI())
@@ -55,15 +58,26 @@ func (a *API) Public(pattern string, h http.Handler) {
 	a.mux.Handle(pattern, h)
 }
 
+// Handler answers a request, or returns the problem to answer with.
+type Handler func(http.ResponseWriter, *http.Request) error
+
+func (h Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if err := h(w, r); err != nil {
+		WriteProblem(w, err)
+	}
+}
+
 // Raw adds a route that reads and writes its own bodies, as op documents.
-func (a *API) Raw(op *huma.Operation, h func(http.ResponseWriter, *http.Request) error) {
+func (a *API) Raw(op *huma.Operation, h Handler) {
 	op.Responses["default"] = &huma.Response{Description: "Error", Content: a.Content("application/problem+json", huma.ErrorModel{})}
 	a.OpenAPI().AddOperation(op)
-	a.mux.HandleFunc(op.Method+" "+op.Path, func(w http.ResponseWriter, r *http.Request) {
-		if err := h(w, r); err != nil {
-			writeProblem(w, err)
-		}
-	})
+	a.mux.Handle(op.Method+" "+op.Path, h)
+}
+
+// Guarded is Raw for a route that takes more than the admin token, and must check for itself.
+func (a *API) Guarded(op *huma.Operation, h Handler) {
+	a.public[op.Method+" "+op.Path] = true
+	a.Raw(op, h)
 }
 
 // Content documents a body of v's type.
@@ -79,6 +93,9 @@ func Reply(w http.ResponseWriter, status int, body any) {
 	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(body) // fails only if the caller has gone
 }
+
+// KeepOpen lifts the server's read deadline, which is for bodies, and would end a long reply.
+func KeepOpen(w http.ResponseWriter) { _ = http.NewResponseController(w).SetReadDeadline(time.Time{}) }
 
 type requestIDKey struct{}
 
@@ -105,22 +122,36 @@ func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		probe := httptest.NewRecorder()
 		unmatched.ServeHTTP(probe, r)
 		w.Header()["Allow"] = probe.Header()["Allow"]
-		writeProblem(w, huma.NewError(max(probe.Code, http.StatusNotFound), "see /openapi.json for the routes"))
+		WriteProblem(w, huma.NewError(max(probe.Code, http.StatusNotFound), "see /openapi.json for the routes"))
 		return
-	case a.public[route] || a.admits(r):
+	case a.public[route] || a.IsAdmin(Bearer(r)):
 		a.mux.ServeHTTP(reply, r.WithContext(context.WithValue(r.Context(), requestIDKey{}, id)))
 		a.observe(route, reply, id, started)
 	default:
-		w.Header().Set("WWW-Authenticate", "Bearer")
-		writeProblem(reply, huma.Error401Unauthorized("send the admin token as Authorization: Bearer TOKEN"))
+		WriteProblem(reply, Unauthorized("Bearer", "send the admin token as Authorization: Bearer TOKEN"))
 		a.observe(route, reply, id, started)
 	}
 }
 
-func (a *API) admits(r *http.Request) bool {
-	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+// BearerProtocol is the WebSocket subprotocol that a token may follow, since a
+// browser can set no header there, and a URL would be logged.
+const BearerProtocol = "bearer"
+
+// Bearer returns a request's token, or "".
+func Bearer(r *http.Request) string {
+	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		return token
+	}
+	if protocol, token, _ := strings.Cut(r.Header.Get("Sec-WebSocket-Protocol"), ","); protocol == BearerProtocol {
+		return strings.TrimSpace(token)
+	}
+	return ""
+}
+
+// IsAdmin reports whether a token may do everything.
+func (a *API) IsAdmin(token string) bool {
 	given := sha256.Sum256([]byte(token))
-	return strings.EqualFold(scheme, "Bearer") && subtle.ConstantTimeCompare(given[:], a.token[:]) == 1
+	return subtle.ConstantTimeCompare(given[:], a.token[:]) == 1
 }
 
 // observe names the route rather than the path, which may hold a secret.

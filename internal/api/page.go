@@ -26,21 +26,23 @@ type Span struct {
 	To   time.Time `query:"to" doc:"The time to stop at, excluded."`
 }
 
-// endOfTime is past any time that is accepted, and within what Scylla can hold.
-var endOfTime = schemas.At(time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC))
-
 // Bounds fills in those that were not given.
 func (s Span) Bounds() (from, to schemas.Time) {
-	if to = endOfTime; !s.To.IsZero() {
+	if to = schemas.EndOfTime; !s.To.IsZero() {
 		to = max(schemas.At(s.To), 1)
 	}
 	return max(schemas.At(s.From), 0), to
 }
 
-// List is the parameters of a list.
+// List is the parameters of a list in time.
 type List struct {
 	Span
-	Cursor string `query:"cursor" maxLength:"500" doc:"The next of the previous page."`
+	Paging
+}
+
+// Paging is the parameters of any list.
+type Paging struct {
+	Cursor string `query:"cursor" maxLength:"1500" doc:"The next of the previous page."`
 	Limit  int    `query:"limit" minimum:"1" maximum:"10000" default:"1000"`
 }
 

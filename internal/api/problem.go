@@ -15,6 +15,11 @@ func Invalid(status int, field, why string) error {
 	return huma.NewError(status, field+": "+why, &huma.ErrorDetail{Location: field, Message: why})
 }
 
+// Unauthorized asks for credentials by a scheme.
+func Unauthorized(scheme, why string) error {
+	return huma.ErrorWithHeaders(huma.Error401Unauthorized(why), http.Header{"Www-Authenticate": {scheme + ` realm="milepost"`}})
+}
+
 // Unavailable asks the caller to try again. The cause goes to the log only, as
 // it may name hosts.
 func Unavailable(ctx context.Context, what string, cause error) error {
@@ -34,7 +39,8 @@ func KafkaFailed(ctx context.Context, cause error) error {
 	return Unavailable(ctx, "Kafka is down or behind", cause)
 }
 
-func writeProblem(w http.ResponseWriter, err error) {
+// WriteProblem answers with an error.
+func WriteProblem(w http.ResponseWriter, err error) {
 	problem, ok := errors.AsType[huma.StatusError](err)
 	if !ok {
 		slog.Error("answering a request", "error", err)

@@ -13,6 +13,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -192,16 +193,50 @@ func (c *Client) SendChunk(ctx context.Context, vehicle string, chunk *schemas.C
 	if how.Wait {
 		r.Query = url.Values{"wait": {"true"}}
 	}
-	location, err := c.Do(ctx, r, nil)
+	return c.command(ctx, r, nil)
+}
+
+// Command sends JSON, and returns once it has taken effect.
+func (c *Client) Command(ctx context.Context, method, path string, body, reply any) error {
+	raw, err := json.Marshal(body)
+	if err != nil {
+		return err
+	}
+	return c.command(ctx, Request{Method: method, Path: path, ContentType: "application/json", Body: raw, Timeout: time.Minute}, reply)
+}
+
+// PutFences makes or replaces geofences.
+func (c *Client) PutFences(ctx context.Context, features []api.Feature) error {
+	for some := range slices.Chunk(features, 5000) {
+		if err := c.Command(ctx, http.MethodPost, "/v1/geofences", api.FeatureCollection{Type: "FeatureCollection", Features: some}, nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// command polls for the outcome if the answer says to.
+func (c *Client) command(ctx context.Context, r Request, reply any) error {
+	location, err := c.Do(ctx, r, reply)
 	for location != "" && kafka.Sleep(ctx, 200*time.Millisecond) {
 		outcome, err := Get[schemas.Outcome](ctx, c, location, nil)
 		if outcome.Error != nil {
-			return fmt.Errorf("the chunk was dead-lettered: %s", *outcome.Error)
+			return fmt.Errorf("it did not take effect: %s", *outcome.Error)
 		} else if !NotFound(err) {
 			return err
 		}
 	}
 	return cmp.Or(err, ctx.Err())
+}
+
+// Repaired returns a vehicle once its trips and events allow for all of its late points.
+func (c *Client) Repaired(ctx context.Context, vehicle string) (schemas.Vehicle, error) {
+	for {
+		v, err := Get[schemas.Vehicle](ctx, c, VehiclePath(vehicle, ""), nil)
+		if err != nil || !v.Repairing || !kafka.Sleep(ctx, 100*time.Millisecond) {
+			return v, cmp.Or(err, ctx.Err())
+		}
+	}
 }
 
 // Records yields a topic's committed records. An error is the last thing yielded.

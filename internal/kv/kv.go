@@ -42,6 +42,15 @@ func PrefixEnd(prefix []byte) []byte {
 // Scan visits the entries in [from, to), until visit returns false. Keys and
 // values are valid only during the call.
 func Scan(db *pebble.DB, from, to []byte, visit func(key, value []byte) bool) error {
+	return scan(db, from, to, (*pebble.Iterator).First, (*pebble.Iterator).Next, visit)
+}
+
+// ScanBack is Scan from the last entry to the first.
+func ScanBack(db *pebble.DB, from, to []byte, visit func(key, value []byte) bool) error {
+	return scan(db, from, to, (*pebble.Iterator).Last, (*pebble.Iterator).Prev, visit)
+}
+
+func scan(db *pebble.DB, from, to []byte, first, next func(*pebble.Iterator) bool, visit func(key, value []byte) bool) error {
 	if bytes.Compare(from, to) >= 0 {
 		return nil
 	}
@@ -49,7 +58,7 @@ func Scan(db *pebble.DB, from, to []byte, visit func(key, value []byte) bool) er
 	if err != nil {
 		return err
 	}
-	for ok := it.First(); ok; ok = it.Next() {
+	for ok := first(it); ok; ok = next(it) {
 		value, err := it.ValueAndErr()
 		if err != nil || !visit(it.Key(), value) {
 			break // Close reports the error

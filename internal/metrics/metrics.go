@@ -15,6 +15,7 @@ type Metrics struct {
 	Records, Retries, DeadLetters, Replays, Restarts, Counted *prometheus.CounterVec
 	Handling, Latency, Requests                               *prometheus.HistogramVec
 	Paused, Partitions                                        *prometheus.GaugeVec
+	Trackers                                                  prometheus.Gauge
 }
 
 // New returns the metrics, with those of the Go runtime and the process.
@@ -44,5 +45,6 @@ func New() *Metrics {
 		Requests:    seconds("http_request_seconds", "Time to answer a request.", 2.5e-4, "route", "status"),
 		Paused:      gauge("paused", "1 while a group waits for a dependency that is down."),
 		Partitions:  gauge("partitions", "Partitions that this instance is processing."),
+		Trackers:    auto.NewGauge(prometheus.GaugeOpts{Name: "tracker_connections", Help: "Open Teltonika connections."}),
 	}
 }

@@ -41,7 +41,11 @@ func TestEachKindOfFaultIsNoticed(t *testing.T) {
 		"one twice":        {func(e events) events { return append(e, e[1]) }, [4]int{0, 1, 0, 0}},
 		"two swapped":      {func(e events) events { e[1], e[2] = e[2], e[1]; return e }, [4]int{0, 0, 1, 0}},
 		"a wrong distance": {func(e events) events { *e[ended].DistanceM *= 1.02; return e }, [4]int{0, 0, 0, 1}},
-		"a nameless end":   {func(e events) events { e[ended].TripID = nil; return e }, [4]int{0, 0, 1, 0}},
+		"a retraction": {func(e events) events {
+			return append(e, schemas.FleetEvent{ID: e[0].ID, Sequence: 99, Revision: 1, Retracted: true})
+		}, [4]int{1, 0, 0, 0}},
+		"a false alarm":  {func(e events) events { return append(e, schemas.FleetEvent{Type: schemas.EventAlarm, Sequence: 99}) }, [4]int{0, 0, 0, 1}},
+		"a nameless end": {func(e events) events { e[ended].TripID = nil; return e }, [4]int{0, 0, 1, 0}},
 	} {
 		r := Topic(fleet, map[string]events{fleet.ID(0): c.spoil(faithful(fleet.Truth(0)))})
 		if got := [4]int{r.Lost, r.Duplicated, r.OutOfOrder, r.Wrong}; got != c.want {

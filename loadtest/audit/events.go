@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"sync"
 
 	"milepost/loadtest/sim"
@@ -66,31 +67,37 @@ func (s subject) fault(count *int, n int, format string, args ...any) {
 
 // Topic audits the events of a topic, given by vehicle in the topic's order.
 func Topic(fleet sim.Fleet, events map[string][]schemas.FleetEvent) *Report {
+	return topic(fleet, events, true)
+}
+
+// TripsOnTopic is Topic for a processor that finds only trips.
+func TripsOnTopic(fleet sim.Fleet, events map[string][]schemas.FleetEvent) *Report {
+	return topic(fleet, events, false)
+}
+
+// OfTrips reports whether a type of event is about trips or the engine.
+func OfTrips(kind string) bool {
+	return strings.HasPrefix(kind, "trip_") || strings.HasPrefix(kind, "engine_")
+}
+
+func topic(fleet sim.Fleet, events map[string][]schemas.FleetEvent, incidents bool) *Report {
 	r := &Report{Seed: fleet.Seed, Vehicles: fleet.Vehicles}
 	for i := range fleet.Vehicles {
-		id := fleet.ID(i)
-		r.Events += len(events[id])
-		subject{r, id + " on the topic"}.checkEvents(fleet.Truth(i), events[id])
+		id, truth := fleet.ID(i), fleet.Truth(i)
+		if !incidents {
+			truth.Incidents = nil
+		}
+		s, standing := subject{r, id + " on the topic"}, Standing(events[id])
+		r.Events += len(standing)
+		s.checkRecords(events[id])
+		s.checkEvents(truth, standing)
 	}
 	return r
 }
 
+// checkEvents takes those that stand, in order.
 func (s subject) checkEvents(truth sim.Truth, events []schemas.FleetEvent) {
-	seen := map[string]bool{}
-	var once []schemas.FleetEvent
-	for _, e := range events {
-		if seen[e.ID] {
-			s.fault(&s.Duplicated, 1, "%s at %s is there again", e.Type, e.Time)
-			continue
-		}
-		if n := len(once); n > 0 && e.Sequence <= once[n-1].Sequence {
-			s.fault(&s.OutOfOrder, 1, "event %d comes after event %d", e.Sequence, once[n-1].Sequence)
-		}
-		seen[e.ID], once = true, append(once, e)
-	}
-	slices.SortStableFunc(once, func(a, b schemas.FleetEvent) int { return cmp.Compare(a.Sequence, b.Sequence) })
-
-	unexplained, missing := slices.Clone(once), false
+	unexplained, missing := slices.Clone(events), false
 	for _, want := range expectations(truth) {
 		i := slices.IndexFunc(unexplained, func(e schemas.FleetEvent) bool {
 			return e.Type == want.kind && e.Time >= want.at-want.slack && e.Time <= want.at+want.slack
@@ -106,12 +113,17 @@ func (s subject) checkEvents(truth sim.Truth, events []schemas.FleetEvent) {
 			s.fault(&s.Wrong, 1, "the trip that ended at %s was %.0f m at up to %.1f km/h, not %v m at %v",
 				e.Time, want.drive.DistanceM, want.drive.TopSpeedKPH, value(e.DistanceM), value(e.TopSpeedKPH))
 		}
+		if e, i := unexplained[i], want.incident; i != nil && !describes(e, i) {
+			s.fault(&s.Wrong, 1, "%s at %s should be of %q and %.0f l", e.Type, e.Time, i.Subject, i.FuelL)
+		}
 		unexplained = slices.Delete(unexplained, i, i+1)
 	}
 	for _, e := range unexplained {
-		s.fault(&s.Wrong, 1, "%s at %s never happened", e.Type, e.Time)
+		if e.GeofenceID == nil || !truth.NearDepot[e.Time-e.Time%schemas.Second] {
+			s.fault(&s.Wrong, 1, "%s at %s never happened", e.Type, e.Time)
+		}
 	}
-	if err := Grammar(once); err != nil && !missing {
+	if err := Grammar(events); err != nil && !missing {
 		s.fault(&s.OutOfOrder, 1, "%v", err)
 	}
 }
@@ -122,11 +134,17 @@ func measures(e schemas.FleetEvent, d *sim.Drive) bool {
 	return math.Abs(value(e.DistanceM)-d.DistanceM) <= 10+d.DistanceM/200 && math.Abs(value(e.TopSpeedKPH)-d.TopSpeedKPH) <= 0.02
 }
 
+func describes(e schemas.FleetEvent, i *sim.Incident) bool {
+	return (i.Subject == "" || i.Subject == *cmp.Or(e.GeofenceID, e.Alarm, e.Driver, new(""))) &&
+		(i.FuelL == 0 || i.Optional || math.Abs(value(e.FuelL)-i.FuelL) < 0.3)
+}
+
 type expectation struct {
 	kind      string
 	at, slack schemas.Time
 	optional  bool
 	drive     *sim.Drive
+	incident  *sim.Incident
 }
 
 // clearTripM is a distance that any sane threshold makes a trip. Only a drive
@@ -137,6 +155,9 @@ func expectations(truth sim.Truth) []expectation {
 	var all []expectation
 	for i, at := range truth.Switches {
 		all = append(all, expectation{kind: []string{schemas.EventEngineOn, schemas.EventEngineOff}[i%2], at: at})
+	}
+	for _, i := range truth.Incidents {
+		all = append(all, expectation{kind: i.Type, at: i.At, slack: i.Slack, optional: i.Optional, incident: &i})
 	}
 	const pullAway = 3 * schemas.Second // slower than a walk
 	for _, d := range truth.Drives {

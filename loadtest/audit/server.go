@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"reflect"
 	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"milepost/internal/api"
 	"milepost/internal/client"
 	"milepost/loadtest/sim"
 	"milepost/schemas"
@@ -21,10 +23,15 @@ import (
 // events topic, its store and its counts. It first lets any backlog drain, for
 // as long as patience allows.
 func Server(ctx context.Context, c *client.Client, fleet sim.Fleet, patience time.Duration) (*Report, error) {
-	for deadline := time.Now().Add(patience); !drained(ctx, c) && time.Now().Before(deadline); {
-		if !kafka.Sleep(ctx, 200*time.Millisecond) {
-			return nil, ctx.Err()
+	waiting, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	for !drained(waiting, c) {
+		if !kafka.Sleep(waiting, 200*time.Millisecond) {
+			break
 		}
+	}
+	for i := range fleet.Vehicles { // a vehicle that is missing, or is never repaired, shows below
+		_, _ = c.Repaired(waiting, fleet.ID(i))
 	}
 	published, err := Published(ctx, c)
 	if err != nil {
@@ -35,9 +42,9 @@ func Server(ctx context.Context, c *client.Client, fleet sim.Fleet, patience tim
 	workers.SetLimit(4)
 	for i := range fleet.Vehicles {
 		workers.Go(func() error {
-			id := fleet.ID(i)
+			id, truth := fleet.ID(i), fleet.Truth(i)
 			s := subject{report, id + " in the store"}
-			return cmp.Or(s.checkHistory(ctx, c, id, fleet.Truth(i), published[id]), s.checkPoints(ctx, c, id, fleet))
+			return cmp.Or(s.checkHistory(ctx, c, id, truth, Standing(published[id])), s.checkPoints(ctx, c, fleet, i, truth.Points))
 		})
 	}
 	return report, workers.Wait()
@@ -47,11 +54,25 @@ func Server(ctx context.Context, c *client.Client, fleet sim.Fleet, patience tim
 func drained(ctx context.Context, c *client.Client) bool {
 	for range 2 {
 		status, err := client.Get[topology.Status](ctx, c, "/v1/status", nil)
-		if err != nil || slices.ContainsFunc(status.Groups, func(g topology.GroupStatus) bool { return g.Lag > 0 }) {
+		if err != nil || slices.ContainsFunc(status.Groups, func(g topology.GroupStatus) bool { return g.Lag > 0 && g.Name != "archive" }) {
 			return false
 		}
 	}
 	return true
+}
+
+// Prepare gives a server the geofences that a fleet's audit expects.
+func Prepare(ctx context.Context, c *client.Client, fleet sim.Fleet) error {
+	var features []api.Feature
+	for i := range fleet.Vehicles {
+		if d := fleet.Depot(i); d != nil {
+			features = append(features, api.Feature{
+				Type: "Feature", ID: d.ID, Geometry: fmt.Appendf(nil, `{"type":"Point","coordinates":[%v,%v]}`, d.Lon, d.Lat),
+				Properties: &api.FeatureProperties{FenceSettings: api.FenceSettings{Name: "Depot", RadiusM: new(float64(sim.DepotM)), Vehicles: []string{fleet.ID(i)}}},
+			})
+		}
+	}
+	return c.PutFences(ctx, features)
 }
 
 // Published returns the fleet's events topic, by vehicle.
@@ -87,7 +108,7 @@ func (s subject) checkHistory(ctx context.Context, c *client.Client, id string, 
 			continue
 		}
 		i := slices.IndexFunc(trips, func(t schemas.Trip) bool {
-			return t.EndTime != nil && *t.EndTime == e.Time && t.DistanceM == value(e.DistanceM) && e.TripID != nil && t.ID == *e.TripID
+			return t.EndTime != nil && *t.EndTime <= e.Time && t.DurationS == value(e.DurationS) && t.DistanceM == value(e.DistanceM) && e.TripID != nil && t.ID == *e.TripID
 		})
 		if i < 0 {
 			s.fault(&s.Lost, 1, "no trip ends at %s", e.Time)
@@ -102,8 +123,8 @@ func (s subject) checkHistory(ctx context.Context, c *client.Client, id string, 
 }
 
 // checkPoints expects one point a second in each stream, and counts that agree.
-func (s subject) checkPoints(ctx context.Context, c *client.Client, id string, fleet sim.Fleet) error {
-	want := fleet.Seconds()
+func (s subject) checkPoints(ctx context.Context, c *client.Client, fleet sim.Fleet, i, want int) error {
+	id := fleet.ID(i)
 	for _, stream := range []string{"/positions", "/status"} {
 		found, last := 0, schemas.Time(0)
 		for p, err := range client.List[struct{ Time schemas.Time }](ctx, c, client.VehiclePath(id, stream), nil) {
@@ -114,7 +135,7 @@ func (s subject) checkPoints(ctx context.Context, c *client.Client, id string, f
 				s.fault(&s.Duplicated, 1, "%s has %s again", stream, p.Time)
 			case p.Time < last:
 				s.fault(&s.OutOfOrder, 1, "%s has %s after %s", stream, p.Time, last)
-			case second < 0 || second >= want:
+			case second < 0 || second >= fleet.Seconds():
 				s.fault(&s.Wrong, 1, "%s has %s, which was never sent", stream, p.Time)
 			default:
 				found++
@@ -128,7 +149,13 @@ func (s subject) checkPoints(ctx context.Context, c *client.Client, id string, f
 	vehicle, err := client.Get[schemas.Vehicle](ctx, c, client.VehiclePath(id, ""), nil)
 	if client.NotFound(err) {
 		return nil // its points have been counted as lost
-	} else if err == nil && (vehicle.Points != int64(2*want) || vehicle.LatePoints+vehicle.SetAsidePoints > 0) {
+	}
+	// A late point that is sent twice is counted twice.
+	miscounted := vehicle.Points != int64(2*want) || vehicle.LatePoints > 0
+	if fleet.Backlogged(i) {
+		miscounted = vehicle.Points > int64(2*want) || vehicle.Points+vehicle.LatePoints < int64(2*want)
+	}
+	if err == nil && (miscounted || vehicle.SetAsidePoints > 0) {
 		s.fault(&s.Wrong, 1, "it counts %d points, %d late and %d set aside, not %d, 0 and 0",
 			vehicle.Points, vehicle.LatePoints, vehicle.SetAsidePoints, 2*want)
 	}

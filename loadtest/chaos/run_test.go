@@ -124,8 +124,10 @@ const (
 
 // torment injects count faults under load, and audits the result.
 func (r *run) torment(kinds []fault, count int, patience time.Duration) *audit.Report {
-	fleet := sim.Fleet{Seed: *seed, Vehicles: 100, Start: time.Date(2026, 5, 4, 8, 0, 0, 0, time.UTC), ChunkPoints: 10, Disorder: 0.1, Duplicates: 0.05}
+	fleet := sim.Fleet{Seed: *seed, Vehicles: 100, Start: time.Date(2026, 5, 4, 8, 0, 0, 0, time.UTC), ChunkPoints: 10, Disorder: 0.1, Duplicates: 0.05,
+		Incidents: 0.3, Backlog: 0.02}
 	fleet.Duration = time.Duration((count*secondsPerFault+spareSeconds)*chunksPerSecond*fleet.ChunkPoints/2/fleet.Vehicles) * time.Second
+	r.must(audit.Prepare(r.Context(), r.api, fleet))
 	var hurry, finished atomic.Bool
 	var load errgroup.Group
 	load.Go(func() error {

@@ -101,7 +101,10 @@ func TestDemo(t *testing.T) {
 func TestKill9(t *testing.T) {
 	const kills = 25
 	u := own(t, "--segment-bytes", "32768", "--trim-every", "150ms", "--log-level", "debug")
-	fleet := sim.Fleet{Seed: rand.Uint64N(1e6), Vehicles: 60, Start: morning.Go(), Duration: 40 * time.Minute, ChunkPoints: 20, Disorder: 0.1, Duplicates: 0.05}
+	fleet := sim.Fleet{Seed: rand.Uint64N(1e6), Vehicles: 60, Start: morning.Go(), Duration: 40 * time.Minute, ChunkPoints: 20, Disorder: 0.1, Duplicates: 0.05,
+		Incidents: 0.3, Backlog: 0.02}
+	u.must(u.Start(t.Context()))
+	u.must(errors.Join(audit.Prepare(t.Context(), u.api, fleet), u.Stop(t.Context())))
 	random := rand.New(rand.NewPCG(fleet.Seed, 0))
 	t.Logf("seed %d", fleet.Seed)
 

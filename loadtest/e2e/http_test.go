@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"encoding/json"
 	"fmt"
@@ -62,11 +63,15 @@ func TestEveryWayInMakesOneTrip(t *testing.T) {
 	u.contains(u.milepost("trips", vehicle), "2026-05-04 08:00:00  2026-05-04 08:04:59  4m59s", "1 trip, 3.0 km")
 	u.contains(u.milepost("tail", "fleet.events", "--key", vehicle, "--no-follow"), "engine_on ", "trip_ended   at 2026-05-04 08:04:59  2.99 km")
 
-	// Later than the expiry: stored and counted.
+	// Later than the expiry: the trip starts earlier after all.
 	u.must(u.api.SendChunk(t.Context(), vehicle, drive(-10, 0), client.Delivery{Wait: true}))
 	_, row, _ := u.call(http.MethodGet, client.VehiclePath(vehicle, ""), "")
 	u.contains(row, `"time":"2026-05-04T08:04:59Z"`, `"points":600,"duplicate_points":120,"late_points":20`)
 	u.must(expect(len(list[schemas.FixJSON](u, vehicle, "positions")), 310))
+	_, err := u.api.Repaired(t.Context(), vehicle)
+	trips, km := u.trips(vehicle)
+	u.must(cmp.Or(err, expect(fmt.Sprintf("%d %s %.2f", len(trips), trips[0].StartTime, km), "1 2026-05-04T07:59:50Z 3.09")))
+	u.contains(u.milepost("tail", "fleet.events", "--key", vehicle, "--no-follow"), "trip_started at 2026-05-04 08:00:00  (retracted)")
 }
 
 func TestTheLatestPositionAndTheReceiptDoNotWait(t *testing.T) {

@@ -28,6 +28,8 @@ var (
 	binary string
 	// shared serves every test that leaves it running. Each uses vehicles of its own.
 	shared *servers.Milepost
+	// teltonika is where it takes trackers.
+	teltonika string
 )
 
 const expiry = 3 * time.Second
@@ -53,7 +55,12 @@ func run(m *testing.M) error {
 		return err
 	}
 	defer stop()
-	if shared, err = servers.NewMilepost(binary, dir, "shared", append(flags, "--check-in-expiry", expiry.String(), "--silence-timeout", "5s")...); err != nil {
+	if teltonika, err = servers.FreeAddr(); err != nil {
+		return err
+	}
+	flags = append(flags, "--check-in-expiry", expiry.String(), "--silence-timeout", "5s",
+		"--teltonika", teltonika, "--tracker-idle-timeout", "15s", "--tracker-frame-timeout", "2s")
+	if shared, err = servers.NewMilepost(binary, dir, "shared", flags...); err != nil {
 		return err
 	}
 	if err := shared.Start(ctx); err != nil {

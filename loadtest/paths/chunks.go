@@ -56,6 +56,9 @@ func (b *bench) pointsPerSecond(ctx context.Context, fleet sim.Fleet, encode fun
 	}
 	took := time.Since(started)
 	published, err := audit.Published(ctx, b.api)
+	for vehicle, events := range published { // the fleet does not know of the benchmark's geofences
+		published[vehicle] = slices.DeleteFunc(events, func(e schemas.FleetEvent) bool { return e.GeofenceID != nil })
+	}
 	if report := audit.Topic(fleet, published); err == nil && !report.Clean() {
 		err = fmt.Errorf("the audit failed: %s", report)
 	}

@@ -20,7 +20,7 @@ import (
 
 type options struct {
 	BackEnds     []string `default:"embedded,cluster" enum:"embedded,cluster"`
-	Paths        []string `default:"topic,avro,json,one-point,import,trips" enum:"topic,avro,json,one-point,import,trips"`
+	Paths        []string `default:"topic,avro,json,one-point,import,trips,osmand,teltonika,fences" enum:"topic,avro,json,one-point,import,trips,osmand,teltonika,fences"`
 	Rounds       int      `default:"3"`
 	Vehicles     int      `default:"10000"`
 	MilepostFlag []string `sep:"none" help:"One more flag for Milepost."`
@@ -33,6 +33,7 @@ type bench struct {
 	dir, binary string
 	api         *client.Client
 	broker      kafka.Remote
+	trackers    string // where it takes Teltonika
 	seed        uint64 // each round has vehicles of its own
 }
 
@@ -68,6 +69,19 @@ func (b *bench) on(ctx context.Context, backEnd string) error {
 	}
 	if slices.Contains(b.Paths, "topic") {
 		if err := b.with(ctx, backEnd+"-runtime", append(flags, "--no-effects", "--topic-prefix", topicOnlyPrefix), b.topicToTopic); err != nil {
+			return err
+		}
+	}
+	// Each has a server of its own: for its memory, and so that its geofences slow no other path.
+	for name, paths := range map[string]func(context.Context) error{"teltonika": b.teltonika, "fences": b.fencePaths} {
+		if !slices.Contains(b.Paths, name) {
+			continue
+		}
+		var err error
+		if b.trackers, err = servers.FreeAddr(); err == nil {
+			err = b.with(ctx, backEnd+"-"+name, append(flags, "--teltonika", b.trackers, "--topic-prefix", name+".", "--scylla-keyspace", name), paths)
+		}
+		if err != nil {
 			return err
 		}
 	}

@@ -38,6 +38,7 @@ func (b *bench) wholePaths(ctx context.Context) error {
 		{"one-point", "HTTP to store, one-point JSON chunks", "points/s", func() (float64, error) {
 			return b.overHTTP(ctx, b.fleet(b.Vehicles, 1, 3*time.Second), "application/json", asJSON)
 		}},
+		{"osmand", "OsmAnd to store, one fix a request", "requests/s", func() (float64, error) { return b.osmAnd(ctx) }},
 		{"import", "import --wait, a million CSV rows of one vehicle", "s", func() (float64, error) { return b.importRows(ctx, 1) }},
 		{"import", "import --wait, a million CSV rows of 1,000", "s", func() (float64, error) { return b.importRows(ctx, 1000) }},
 		{"trips", "a month of one vehicle's trips, p99", "ms", func() (float64, error) { return b.readMonth(ctx) }},

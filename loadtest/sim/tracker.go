@@ -10,14 +10,15 @@ import (
 // Tracker cuts one vehicle's streams into chunks with hints, and delivers them
 // as a bad network would.
 type Tracker struct {
-	ID      string
-	fleet   *Fleet
-	vehicle vehicle
-	network rand.PCG
-	left    int // seconds
-	sent    int
-	end     schemas.Time // of the last chunks
-	queue   []queued
+	ID         string
+	fleet      *Fleet
+	vehicle    vehicle
+	network    rand.PCG
+	left       int // seconds
+	sent       int
+	end        schemas.Time // of the last chunks
+	queue      []queued
+	backlogged bool
 }
 
 type queued struct {
@@ -27,7 +28,7 @@ type queued struct {
 
 // Tracker returns that of the fleet's i-th vehicle.
 func (f *Fleet) Tracker(i int) *Tracker {
-	return &Tracker{ID: f.ID(i), fleet: f, vehicle: f.vehicle(i), network: *rand.NewPCG(^f.Seed, uint64(i)), left: f.Seconds()}
+	return &Tracker{ID: f.ID(i), fleet: f, vehicle: f.vehicle(i), network: *rand.NewPCG(^f.Seed, uint64(i)), left: f.Seconds(), backlogged: f.Backlogged(i)}
 }
 
 // Next returns the next chunk to send, or nil after the last.
@@ -49,17 +50,26 @@ func (t *Tracker) record() {
 	// The first chunks follow on from time 0, which says that none came before.
 	hints := schemas.Chunk{Linked: true, PreviousEnd: t.end, Final: t.left == 0}
 	movement, status := hints, hints
-	movement.Movement, status.Status = make([]schemas.Fix, n), make([]schemas.Reading, n)
-	for i := range n {
-		movement.Movement[i], status.Status[i] = t.vehicle.step()
+	movement.Movement, status.Status = make([]schemas.Fix, 0, n), make([]schemas.Reading, 0, n)
+	for range n {
+		if fix, reading := t.vehicle.step(); !t.vehicle.dark {
+			movement.Movement, status.Status, t.end = append(movement.Movement, fix), append(status.Status, reading), fix.Time
+		}
 	}
-	t.end = t.vehicle.now
+	if len(status.Status) == 0 {
+		return
+	}
+	// A tracker with a backlog says that nothing is missing when something is.
+	status.Complete = t.backlogged
 
 	random := rand.New(&t.network)
 	for _, chunk := range []*schemas.Chunk{&movement, &status} {
 		turn := t.sent
 		if t.sent++; random.Float64() < t.fleet.Disorder {
 			turn += 2 + random.IntN(4)
+		}
+		if t.backlogged && random.Float64() < t.fleet.Backlog {
+			turn += 4 + random.IntN(80)
 		}
 		t.queue = append(t.queue, queued{chunk, turn})
 		if random.Float64() < t.fleet.Duplicates {

@@ -26,6 +26,21 @@ func (all events) add(record []byte) error {
 	return err
 }
 
+// ofTrips returns the events that every contestant finds. Milepost's rules go
+// further, to fuel, driving and silence, which are left out of the comparison.
+func (all events) ofTrips() events {
+	kept := events{}
+	for vehicle, own := range all {
+		for _, e := range own {
+			if audit.OfTrips(e.Type) {
+				e.Sequence, e.Rank, e.FuelL = 0, 0, nil
+				kept[vehicle] = append(kept[vehicle], e)
+			}
+		}
+	}
+	return kept
+}
+
 // audit checks a run's committed output against what the fleet really did. If
 // the run did not take the whole input, missing events are no fault.
 func (b *bench) audit(ctx context.Context, r *run, fleet sim.Fleet, whole bool) (events, error) {
@@ -33,7 +48,11 @@ func (b *bench) audit(ctx context.Context, r *run, fleet sim.Fleet, whole bool) 
 	if err != nil {
 		return nil, fmt.Errorf("reading its events: %w", err)
 	}
-	report := audit.Topic(fleet, published)
+	check := audit.Topic
+	if r.name == kafkaStreams {
+		check = audit.TripsOnTopic
+	}
+	report := check(fleet, published)
 	if !whole {
 		report.Lost = 0
 	}
@@ -72,7 +91,10 @@ func (b *bench) published(ctx context.Context, topic string) (events, error) {
 // match checks that the events are the reference's, or unless whole, the first
 // of them. With no reference there is nothing to check.
 func (all events) match(reference events, whole bool) error {
-	if whole && reference != nil && len(all) != len(reference) {
+	if reference == nil {
+		return nil
+	}
+	if all, reference = all.ofTrips(), reference.ofTrips(); whole && len(all) != len(reference) {
 		return fmt.Errorf("%d vehicles have events, and %d do in Milepost", len(all), len(reference))
 	}
 	for vehicle, want := range reference {

@@ -1,36 +1,26 @@
 // Package fleet is the processor that turns a vehicle's chunks into stored
 // points, trips and events: it screens them, has checkin put them in order, and
-// feeds them to the trip detector.
+// feeds them to watch. It also keeps the registry of vehicles and the geofences,
+// and has history worked out again when points come late.
 //
 // The package does no I/O and reads no clock.
 package fleet
 
 import (
-	"time"
+	"strings"
 
 	"milepost/processors/fleet/checkin"
-	"milepost/processors/fleet/trip"
+	"milepost/processors/fleet/fence"
+	"milepost/processors/fleet/watch"
 	"milepost/processors/step"
 	"milepost/schemas"
 )
 
-// Settings are the fleet's thresholds.
-type Settings struct {
-	CheckInExpiry   time.Duration `default:"150s" help:"How long a chunk waits for earlier ones that may be missing."`
-	SilenceTimeout  time.Duration `default:"10m" help:"Closes the trip of a vehicle that stopped reporting."`
-	TripMinDistance float64       `default:"50" help:"Metres of travel that make an engine run a trip."`
-	TripPause       time.Duration `default:"1m" help:"The shortest engine stop that ends a trip."`
-	TripRest        time.Duration `default:"5m" help:"The shortest standstill that ends a trip when the engine's state is unknown."`
-	MovingSpeed     float64       `default:"5" help:"The least reported speed that counts as moving, in km/h."`
-	DriftRadius     float64       `default:"200" help:"Metres by which a parked vehicle's fixes may differ."`
-
-	// ForgetAfter is the silence after which nothing of a vehicle is kept. 0 is never.
-	ForgetAfter time.Duration `kong:"-"`
-}
-
-// minGap is the shortest hole in a recording that ends a trip. It keeps a short
-// silence timeout from splitting the trips of a tracker that reports seldom.
-const minGap = 5 * time.Minute
+// The names that steps send to.
+const (
+	Group   = "fleet"
+	Repairs = "repair"
+)
 
 // chunkSpan is the longest that a tracker is expected to fill a chunk for.
 const chunkSpan = 2 * schemas.Minute
@@ -42,49 +32,31 @@ const (
 	countLate
 	countSetAside
 	countExpired
+	countRepairs
+	countRefusedRepairs
 )
 
 // Counters names what the processor counts.
-var Counters = []string{"points", "duplicate_points", "late_points", "set_aside_points", "expired_check_ins"}
-
-// vehicle is an entity's state.
-type vehicle struct {
-	HeardAt     schemas.Time  `avro:"heard_at"`
-	Sequence    int64         `avro:"sequence"`
-	Latest      position      `avro:"latest"`
-	Counts      counts        `avro:"counts"`
-	MovementDay indexedDay    `avro:"movement_day"`
-	StatusDay   indexedDay    `avro:"status_day"`
-	Desk        checkin.State `avro:"desk"`
-	Detector    trip.State    `avro:"detector"`
-}
-
-type position struct {
-	Time     schemas.Time `avro:"time"`
-	Lat      float64      `avro:"lat"`
-	Lon      float64      `avro:"lon"`
-	SpeedKPH float64      `avro:"speed_kph"`
-	Heading  float64      `avro:"heading"`
-}
-
-type counts struct {
-	Points    int64 `avro:"points"`
-	Duplicate int64 `avro:"duplicate"`
-	Late      int64 `avro:"late"`
-	SetAside  int64 `avro:"set_aside"`
-}
-
-var vehicleStates = schemas.Bind[vehicle]("vehicle-state")
+var Counters = []string{"points", "duplicate_points", "late_points", "set_aside_points", "expired_check_ins", "repairs", "refused_repairs"}
 
 type processor struct {
-	trip.Detector
-	desk            *checkin.Desk
-	silence, forget schemas.Time
+	settings Settings
+	usual    watch.Rules
+	desk     *checkin.Desk
+	detector *watch.Detector
+
+	// The partition's geofences, as of a version of what is shared.
+	fences        fence.Index
+	generation    int64
+	sharedVersion int
 
 	// What the current step works on.
 	c       *step.Context
 	vehicle vehicle
 	chunk   schemas.Chunk
+	profile schemas.Profile
+	rules   *watch.Rules
+	own     watch.Rules
 	// Rows that nearly every step writes, kept off the heap.
 	chunkRow   schemas.StoredChunk
 	vehicleRow schemas.Vehicle
@@ -92,28 +64,41 @@ type processor struct {
 
 // New returns the processor for one partition.
 func New(s Settings) step.Processor {
-	p := &processor{silence: schemas.Span(s.SilenceTimeout), forget: schemas.Span(s.ForgetAfter)}
-	p.Detector = trip.Detector{State: &p.vehicle.Detector, Rules: trip.Rules{
-		MinDistanceM: s.TripMinDistance, MovingKPH: s.MovingSpeed, DriftM: s.DriftRadius,
-		Pause: schemas.Span(s.TripPause), Rest: schemas.Span(s.TripRest),
-		Silence: schemas.Span(max(s.SilenceTimeout, minGap)),
-	}}
-	p.desk = checkin.NewDesk(&p.vehicle.Desk, schemas.Span(s.CheckInExpiry), p)
+	p := &processor{settings: s, usual: s.rules(new(schemas.Profile))}
+	p.detector = watch.NewDetector(&p.vehicle.Detector)
+	p.desk = checkin.NewDesk(&p.vehicle.Desk, schemas.Span(s.CheckInExpiry), schemas.Span(min(s.BriefExpiry, s.CheckInExpiry)), p)
 	return p
 }
 
 func (p *processor) Record(c *step.Context, value []byte) error {
+	switch p.c = c; {
+	case strings.HasPrefix(c.Key, step.Internal):
+		return p.keepBooks(value)
+	case schemas.FleetInput.Wrote(value):
+	case schemas.RepairResults.Wrote(value):
+		return p.takeRepair(value)
+	case schemas.Profiles.Wrote(value):
+		return p.register(value)
+	case schemas.RegistryOrders.Wrote(value):
+		return p.obey(value)
+	}
+	return p.takeChunk(value)
+}
+
+func (p *processor) takeChunk(value []byte) error {
 	if err := p.chunk.Decode(value); err != nil {
 		return err
 	}
+	c := p.c
 	ends, setAside, err := Screen(&p.chunk, c.Now)
 	if err != nil {
 		return err
 	}
-	return p.step(c, func(v *vehicle) {
+	return p.step(func(v *vehicle) {
 		v.HeardAt = c.Now
 		c.Defer()
 		p.place(p.chunk.Movement)
+		p.takeBackTimers()
 		p.count(countSetAside, &v.Counts.SetAside, len(setAside))
 		p.count(countDuplicates, &v.Counts.Duplicate, p.desk.CheckIn(c, &p.chunk, ends))
 	})
@@ -123,7 +108,7 @@ func (p *processor) Record(c *step.Context, value []byte) error {
 func (p *processor) place(fixes []schemas.Fix) {
 	var newest *schemas.Fix
 	for i, at := 0, p.vehicle.Latest.Time; i < len(fixes); i++ {
-		if f := &fixes[i]; f.Time > at {
+		if f := &fixes[i]; f.Time > at && f.Valid() {
 			newest, at = f, f.Time
 		}
 	}
@@ -133,54 +118,81 @@ func (p *processor) place(fixes []schemas.Fix) {
 }
 
 func (p *processor) Wake(c *step.Context) error {
-	return p.step(c, func(v *vehicle) {
+	p.c = c
+	return p.step(func(v *vehicle) {
+		p.tendRepairs()
 		c.Count(countExpired, p.desk.Expire(c))
-		if v.Desk.WaitingBytes == 0 && c.Now >= p.quietAt() {
-			p.Quiet()
+		for deadline := p.detector.Deadline(); deadline != 0 && !p.expecting() && c.Now >= p.dueAt(deadline); deadline = p.detector.Deadline() {
+			p.detector.Expire(deadline)
+			v.Floor = max(v.Floor, fixTurn(deadline))
 		}
 	})
 }
 
+// expecting reports whether points are at hand that the detector has yet to see.
+func (p *processor) expecting() bool { return p.vehicle.Desk.WaitingBytes > 0 || p.desk.Paused }
+
 // step runs change between loading the vehicle and announcing what it did.
-func (p *processor) step(c *step.Context, change func(*vehicle)) error {
-	v := &p.vehicle
-	p.c, p.Events = c, p.Events[:0]
+func (p *processor) step(change func(*vehicle)) error {
+	c, v, d := p.c, &p.vehicle, p.detector
 	if found, err := step.Load(c, vehicleStates, v); err != nil {
 		return err
 	} else if !found {
 		*v = vehicle{}
 	}
-	movedAt := p.Run.End.Time
+	if err := p.readFences(); err != nil {
+		return err
+	}
+	d.Events, p.desk.Paused = d.Events[:0], v.Repair.underWay()
+	p.useProfile()
+	run := &v.Detector.Trip.Run
+	movedAt := run.End.Time
 	change(v)
-	for i := range p.Events {
-		p.announce(&p.Events[i])
+	for i := range d.Events {
+		p.announce(&d.Events[i])
 	}
 	// An open trip's figures are refreshed once a minute of driving.
-	if p.Run.IsTrip && (len(p.Events) > 0 || p.Run.End.Time/schemas.Minute != movedAt/schemas.Minute) {
-		step.Write(c, schemas.Trips, p.tripRow(&p.Run))
+	if run.IsTrip && (len(d.Events) > 0 || run.End.Time/schemas.Minute != movedAt/schemas.Minute) {
+		step.Write(c, schemas.Trips, tripRow(c.Key, d.OpenTrip()))
 	}
-	// What is waiting wakes the vehicle anyway, and may carry the trip on.
-	if at := p.quietAt(); p.Run.Start.Time != 0 && (at > c.Now || v.Desk.WaitingBytes == 0) {
-		c.WakeBy(at)
+	if p.setTimer() {
+		step.Save(c, vehicleStates, v)
+	} else {
+		c.Forget()
 	}
-	if p.forget != 0 && p.Run.Start.Time == 0 && v.Desk.WaitingBytes == 0 {
-		if c.Now >= v.HeardAt+p.forget {
-			c.Forget()
-			return nil
-		}
-		c.WakeBy(v.HeardAt + p.forget)
-	}
-	step.Save(c, vehicleStates, v)
 	return nil
 }
 
-// quietAt is when, with nothing more heard, the open trip is over. Once the
-// engine is off only a restart within the pause could carry it on, in a chunk
-// that has yet to fill and may then be delayed.
-func (p *processor) quietAt() schemas.Time {
-	wait := p.silence
-	if p.Run.OffAt != 0 {
-		wait = min(wait, p.Rules.Pause+chunkSpan+p.desk.Expiry)
+// setTimer asks for the next wake, and reports whether the vehicle is worth keeping.
+func (p *processor) setTimer() bool {
+	c, v := p.c, &p.vehicle
+	if v.Repair != nil {
+		c.WakeBy(v.Repair.DueAt)
+	}
+	// What is expected wakes the vehicle anyway, and may put the deadline off.
+	if deadline := p.detector.Deadline(); deadline != 0 {
+		if at := p.dueAt(deadline); at > c.Now || !p.expecting() {
+			c.WakeBy(at)
+		}
+	} else if forget := schemas.Span(p.settings.ForgetAfter); forget != 0 && v.Repair == nil && !p.expecting() {
+		if c.Now >= v.HeardAt+forget {
+			return false
+		}
+		c.WakeBy(v.HeardAt + forget)
+	}
+	return true
+}
+
+// dueAt is when, with nothing more heard, no point from before a deadline is
+// taken to be coming. Once the engine is off only a restart within the pause
+// could carry the trip on, in a chunk that has yet to fill and may be delayed.
+func (p *processor) dueAt(deadline schemas.Time) schemas.Time {
+	wait := deadline - p.vehicle.Detector.Trip.PointAt
+	if wait <= p.rules.Silence {
+		wait = schemas.Span(p.settings.SilenceTimeout)
+	}
+	if p.vehicle.Detector.Trip.Run.OffAt != 0 {
+		wait = min(wait, p.rules.Pause+chunkSpan+p.desk.Expiry)
 	}
 	return p.vehicle.HeardAt + wait
 }

@@ -2,6 +2,7 @@ package fleet_test
 
 import (
 	"cmp"
+	"fmt"
 	"math/rand/v2"
 	"reflect"
 	"slices"
@@ -23,18 +24,22 @@ func wildDrive(t *rapid.T) (fixes []schemas.Fix, readings []schemas.Reading) {
 	now, north := day, 0.0
 	for range rapid.IntRange(1, 25).Draw(t, "stretches") {
 		every := rapid.SampledFrom([]schemas.Time{700, 1000, 10_000, 45_000}).Draw(t, "every")
-		kph := rapid.SampledFrom([]float64{0, 0, 3, 30, 120}).Draw(t, "kph")
+		kph := rapid.SampledFrom([]float64{0, 0, 3, 15, 30, 150}).Draw(t, "kph")
 		reported := rapid.SampledFrom([]float64{kph, kph, 0, schemas.Absent}).Draw(t, "reported")
 		engine := schemas.Engine(rapid.IntRange(0, 2).Draw(t, "engine"))
 		statusEvery := rapid.SampledFrom([]int{1, 7, 1000}).Draw(t, "statusEvery")
+		fuel := rapid.SampledFrom([]float64{schemas.Absent, 0, 8, 20, 21, 50}).Draw(t, "fuel")
+		text := rapid.SampledFrom([][2]string{{}, {}, {"kim"}, {"lee"}, {"", "sos"}}).Draw(t, "driver and alarm")
 		east := rapid.SampledFrom([]float64{0, 0, 0, 90, 400}).Draw(t, "spike")
 		for i := range rapid.IntRange(1, 60).Draw(t, "points") {
 			now, north = now+every, north+kph/3.6*every.Seconds()
 			if fixes, east = append(fixes, fix(now, north, east, reported)), 0; i%statusEvery == 0 {
-				readings = append(readings, reading(now+every/2*schemas.Time(i%2), engine))
+				r := reading(now+every/2*schemas.Time(i%2), engine)
+				r.FuelL, r.FuelPct, r.Driver, r.Alarm = fuel, fuel, text[0], text[1]
+				readings = append(readings, r)
 			}
 		}
-		now += rapid.SampledFrom([]schemas.Time{0, 0, 0, 50_000, 400_000, schemas.Hour}).Draw(t, "gap")
+		now += rapid.SampledFrom([]schemas.Time{0, 0, 0, 50_000, 400_000, schemas.Hour, 2 * schemas.Hour}).Draw(t, "gap")
 	}
 	return fixes, schemas.InOrder(readings)
 }
@@ -42,7 +47,7 @@ func wildDrive(t *rapid.T) (fixes []schemas.Fix, readings []schemas.Reading) {
 func TestAnyDeliveryWithinTheExpiryEqualsSorted(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		fixes, readings := wildDrive(t)
-		sorted := newRig(t)
+		sorted := fenced(t)
 		sorted.send(&schemas.Chunk{Movement: fixes, Status: readings, Complete: true})
 		sorted.wait(time.Hour)
 
@@ -59,7 +64,7 @@ func TestAnyDeliveryWithinTheExpiryEqualsSorted(t *testing.T) {
 			chunks[i], chunks[j] = chunks[j], chunks[i]
 		}
 
-		shuffled := newRig(t)
+		shuffled := fenced(t)
 		for _, c := range chunks {
 			shuffled.send(c)
 			shuffled.wait(settings.CheckInExpiry / time.Duration(len(chunks)+1))
@@ -77,7 +82,7 @@ func TestAnyDeliveryWithinTheExpiryEqualsSorted(t *testing.T) {
 		}
 		shuffled.wait(settings.ForgetAfter)
 		for c := range shuffled.machine.Drain(step.Log) {
-			if c.Value != nil {
+			if c.Entity == "van" && c.Value != nil {
 				t.Fatalf("something is still waiting: %q", c.Value)
 			}
 		}
@@ -88,13 +93,18 @@ func TestSimulatedDrivesAreFound(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		fleet := sim.Fleet{
 			Seed: rapid.Uint64().Draw(t, "seed"), Vehicles: 1, Start: day.Go(), Disorder: 0.3, Duplicates: 0.2,
-			Duration: time.Duration(rapid.IntRange(1, 4000).Draw(t, "seconds")) * time.Second, ChunkPoints: rapid.IntRange(1, 120).Draw(t, "chunk"),
+			Incidents: rapid.SampledFrom([]float64{0, 0.3, 1}).Draw(t, "incidents"), Backlog: rapid.SampledFrom([]float64{0, 0.1}).Draw(t, "backlog"),
+			Duration: time.Duration(rapid.IntRange(1, 12_000).Draw(t, "seconds")) * time.Second, ChunkPoints: rapid.IntRange(1, 120).Draw(t, "chunk"),
 		}
 		r, tracker := newRig(t), fleet.Tracker(0)
+		if d := fleet.Depot(0); d != nil {
+			r.fence(schemas.Geofence{ID: d.ID, Geometry: fmt.Sprintf(`{"type":"Point","coordinates":[%v,%v]}`, d.Lon, d.Lat), RadiusM: new(float64(sim.DepotM))})
+		}
 		for chunk := tracker.Next(); chunk != nil; chunk = tracker.Next() {
 			r.send(chunk)
 		}
-		if report := audit.Topic(fleet, map[string][]schemas.FleetEvent{tracker.ID: r.events}); !report.Clean() {
+		r.wait(time.Minute)
+		if report := audit.Topic(fleet, map[string][]schemas.FleetEvent{tracker.ID: r.records}); !report.Clean() {
 			t.Fatalf("%s", report)
 		}
 	})

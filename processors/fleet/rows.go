@@ -1,12 +1,9 @@
 package fleet
 
 import (
-	"math"
-
 	"github.com/cespare/xxhash/v2"
 
 	"milepost/processors/fleet/checkin"
-	"milepost/processors/fleet/trip"
 	"milepost/processors/step"
 	"milepost/schemas"
 )
@@ -30,6 +27,7 @@ func (p *processor) Keep(b checkin.Batch) {
 		// Late points may share a first time with a stored chunk, which must stay.
 		row.LateDigest = int64(xxhash.Sum64(b.Packed)>>1 | 1)
 		p.count(countLate, &v.Counts.Late, b.Count)
+		p.noteLate(b.First, b.Last)
 	} else {
 		p.count(countPoints, &v.Counts.Points, b.Count)
 	}
@@ -53,7 +51,7 @@ func (p *processor) Settle(c *step.Context) error {
 		return err
 	}
 	*row = schemas.Vehicle{
-		ID: c.Key, HeardAt: v.HeardAt,
+		Shard: schemas.ShardOf(c.Key), ID: c.Key, HeardAt: v.HeardAt, Repairing: v.Repair != nil, RefusedRepairs: v.Counts.RefusedRepairs,
 		Points: v.Counts.Points, DuplicatePoints: v.Counts.Duplicate, LatePoints: v.Counts.Late, SetAsidePoints: v.Counts.SetAside,
 	}
 	if at := &v.Latest; at.Time != 0 {
@@ -62,48 +60,4 @@ func (p *processor) Settle(c *step.Context) error {
 	}
 	step.Write(c, schemas.Vehicles, row)
 	return nil
-}
-
-// announce publishes an event and stores it, with the trip that it ends.
-func (p *processor) announce(e *trip.Event) {
-	c := p.c
-	p.vehicle.Sequence++
-	event := schemas.FleetEvent{
-		ID: schemas.ID(e.Time, c.Key, e.Type), Vehicle: c.Key, Sequence: p.vehicle.Sequence,
-		Type: e.Type, Time: e.Time, Driver: nonEmpty(e.Driver),
-	}
-	if e.Place.Time != 0 {
-		event.Lat, event.Lon = &e.Place.Lat, &e.Place.Lon
-	}
-	if e.Trip.IsTrip {
-		t := p.tripRow(&e.Trip)
-		if event.TripID = &t.ID; e.Type == schemas.EventTripEnded {
-			t.EndTime, t.EndLat, t.EndLon = &e.Time, event.Lat, event.Lon
-			event.DistanceM, event.DurationS = &t.DistanceM, &t.DurationS
-			event.TopSpeedKPH, event.MeanSpeedKPH = &t.TopSpeedKPH, &t.MeanSpeedKPH
-			step.Write(c, schemas.Trips, t)
-		}
-	}
-	step.Publish(c, schemas.FleetEvents, &event)
-	step.Write(c, schemas.FleetEvents, &event)
-}
-
-// tripRow describes a trip as still open.
-func (p *processor) tripRow(r *trip.Run) *schemas.Trip {
-	mean := r.MeanKPH()
-	return &schemas.Trip{
-		ID: schemas.ID(r.Start.Time, p.c.Key, "trip"), Vehicle: p.c.Key,
-		StartTime: r.Start.Time, StartLat: r.Start.Lat, StartLon: r.Start.Lon,
-		DistanceM: round(r.DistanceM), DurationS: max(r.End.Time-r.Start.Time, 0).Seconds(),
-		TopSpeedKPH: round(max(r.TopKPH, mean)), MeanSpeedKPH: round(mean), Driver: nonEmpty(r.Driver),
-	}
-}
-
-func round(v float64) float64 { return math.RoundToEven(v*100) / 100 }
-
-func nonEmpty(s string) *string {
-	if s == "" {
-		return nil
-	}
-	return &s
 }

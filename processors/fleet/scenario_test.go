@@ -1,9 +1,12 @@
 package fleet_test
 
 import (
+	"cmp"
+	"encoding/json"
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -27,10 +30,12 @@ import (
 //	spike M [N]     N fixes, M metres to the east
 //	at LAT LON      one fix there
 //	ahead 43800h    one fix dated that far ahead
-//	on, off, driver NAME
+//	stuck 9m KPH M  stands, wandering up to M metres, and reports that speed
+//	on, off, driver NAME, alarm NAME, fuel LITRES, pct PERCENT
 //
 // "more" goes on with the same vehicle. "chunk" sends one of a fix or reading a
 // second, "wait" lets the log's time pass, and "vehicle" shows its row.
+// "fence" puts a circle, some metres north, and "profile" takes JSON.
 func TestScenarios(t *testing.T) {
 	datadriven.Walk(t, "testdata", func(t *testing.T, path string) {
 		s := newScenario(t)
@@ -50,6 +55,17 @@ func TestScenarios(t *testing.T) {
 				s = newScenario(t)
 			case "chunk":
 				s.chunk(d.CmdArgs[0].Key, arg("from", ""), arg("to", ""), arg("after", ""), d.HasArg("complete"))
+			case "fence":
+				g := circle(d.CmdArgs[0].Key, s.number(arg("north", "0")), s.number(arg("radius", "100")))
+				g.SpeedLimitKPH = schemas.Optional(s.number(arg("limit", "NaN")))
+				if group := arg("group", ""); group != "" {
+					g.Groups = []string{group}
+				}
+				s.fence(g)
+			case "profile":
+				var profile schemas.Profile
+				s.check(json.Unmarshal([]byte(d.Input), &profile))
+				s.profile(profile)
 			case "wait":
 				s.wait(time.Duration(s.span(d.CmdArgs[0].Key)) * time.Millisecond)
 			case "vehicle":
@@ -86,6 +102,20 @@ func (s *scenario) span(text string) schemas.Time {
 	return schemas.Span(d)
 }
 
+func (s *scenario) number(text string) float64 {
+	v, err := strconv.ParseFloat(text, 64)
+	s.check(err)
+	return v
+}
+
+// status returns the reading of this instant.
+func (s *scenario) status() *schemas.Reading {
+	if n := len(s.chunks.Status); n == 0 || s.chunks.Status[n-1].Time != s.now {
+		s.chunks.Status = append(s.chunks.Status, schemas.ReadingAt(s.now))
+	}
+	return &s.chunks.Status[len(s.chunks.Status)-1]
+}
+
 func (s *scenario) report(north, east, kph float64) *schemas.Fix {
 	if !s.speeds {
 		kph = schemas.Absent
@@ -99,11 +129,7 @@ func (s *scenario) record(script, hint string) {
 	s.chunks = schemas.Chunk{}
 	for line := range strings.Lines(script) {
 		words := append(strings.Fields(line), "0", "0")
-		number := func(i int) float64 {
-			v, err := strconv.ParseFloat(words[i], 64)
-			s.check(err)
-			return v
-		}
+		number := func(i int) float64 { return s.number(words[i]) }
 		switch words[0] {
 		case "go", "frozen":
 			for held, end := s.north, s.now+s.span(words[1]); s.now < end; {
@@ -113,11 +139,15 @@ func (s *scenario) record(script, hint string) {
 				s.report(held, 0, number(2))
 				s.north += number(2) / 3.6 * s.every.Seconds()
 			}
-		case "stand":
+		case "stand", "stuck":
 			for end := s.now + s.span(words[1]); s.now < end; {
 				east, north := math.Sincos(s.random.Float64() * 2 * math.Pi)
 				off := number(2) * s.random.Float64()
-				s.report(s.north+north*off, east*off, off/20) // the speed wanders too
+				kph := off / 20 // the speed wanders too
+				if words[0] == "stuck" {
+					off, kph = number(3)*s.random.Float64(), number(2)
+				}
+				s.report(s.north+north*off, east*off, kph)
 			}
 		case "dark":
 			s.now, s.north = s.now+s.span(words[1]), s.north+number(2)
@@ -131,11 +161,15 @@ func (s *scenario) record(script, hint string) {
 		case "ahead":
 			s.report(s.north, 0, 0).Time += s.span(words[1])
 		case "on", "off":
-			s.chunks.Status = append(s.chunks.Status, reading(s.now, schemas.EngineOf(new(words[0] == "on"))))
+			s.status().Engine = schemas.EngineOf(new(words[0] == "on"))
 		case "driver":
-			r := reading(s.now-1, schemas.EngineUnsaid)
-			r.Driver = words[1]
-			s.chunks.Status = append(s.chunks.Status, r)
+			s.status().Driver = words[1]
+		case "alarm":
+			s.status().Alarm = words[1]
+		case "fuel":
+			s.status().FuelL = number(1)
+		case "pct":
+			s.status().FuelPct = number(1)
 		default:
 			s.t.Fatalf("unknown line %q", line)
 		}
@@ -173,19 +207,44 @@ func (s *scenario) chunk(stream, from, to, after string, complete bool) {
 	s.send(c)
 }
 
-// news shows the events since it was last called.
+// news shows the topic's records since it was last called.
 func (s *scenario) news() string {
 	var out strings.Builder
-	for _, e := range s.events[s.shown:] {
-		if fmt.Fprintf(&out, "%s %s", clock(e.Time), e.Type); e.DistanceM != nil {
-			fmt.Fprintf(&out, " km=%.2f top=%.0f mean=%.0f", *e.DistanceM/1000, *e.TopSpeedKPH, *e.MeanSpeedKPH)
+	for _, e := range s.records[s.shown:] {
+		if e.Retracted {
+			fmt.Fprintf(&out, "retracted %s %s\n", clock(e.Time), e.Type)
+			continue
+		}
+		fmt.Fprintf(&out, "%s %s", clock(e.Time), e.Type)
+		if subject := cmp.Or(e.GeofenceID, e.Alarm); subject != nil {
+			out.WriteString(" " + *subject)
+		}
+		show := func(format string, v *float64, unit float64) {
+			if v != nil {
+				fmt.Fprintf(&out, " "+format, *v/unit)
+			}
+		}
+		show("km=%.2f", e.DistanceM, 1000)
+		show("top=%.0f", e.TopSpeedKPH, 1)
+		show("mean=%.0f", e.MeanSpeedKPH, 1)
+		show("limit=%.0f", e.SpeedLimitKPH, 1)
+		show("mps2=%.1f", e.AccelerationMPS2, 1)
+		show("l=%.1f", e.FuelL, 1)
+		show("pct=%.1f", e.FuelPct, 1)
+		if e.Type != schemas.EventTripEnded {
+			show("s=%.0f", e.DurationS, 1)
+		} else if i := slices.IndexFunc(s.trips, func(t schemas.Trip) bool { return t.ID == *e.TripID && t.IdleS > 0 }); i >= 0 {
+			show("idle=%.0f", &s.trips[i].IdleS, 1)
+		}
+		if e.Type == schemas.EventGeofenceExited && e.TripID == nil {
+			out.WriteString(" (no trip)")
 		}
 		if e.Driver != nil {
 			out.WriteString(" driver=" + *e.Driver)
 		}
 		out.WriteString("\n")
 	}
-	if s.shown = len(s.events); out.Len() == 0 {
+	if s.shown = len(s.records); out.Len() == 0 {
 		return "no events"
 	}
 	return out.String()

@@ -28,13 +28,13 @@ func (r Reason) String() string {
 
 const (
 	// MaxClockLead is how far ahead a tracker's clock may be. A stray point
-	// that gets in makes those after it late for as long as it leads.
+	// that gets in makes those after it late, and so repaired, for as long as it leads.
 	MaxClockLead = 5 * schemas.Minute
 	// earliest is 2000-01-01. Receivers without a fix report 1970 or 1980.
 	earliest schemas.Time = 946_684_800_000
 
 	maxSpeedKPH  = 1500
-	maxAccuracyM = 1e7
+	maxAccuracyM = schemas.NoFix
 	maxFuelL     = 1e6
 	maxOdometerM = 1e12
 )
@@ -78,8 +78,10 @@ func Screen(chunk *schemas.Chunk, now schemas.Time) (ends checkin.Ends, _ []Asid
 	var driver string
 	for i := range chunk.Status {
 		r := &chunk.Status[i]
-		if r.Driver != driver && (len(r.Driver) > schemas.MaxDriverBytes || !utf8.ValidString(r.Driver)) {
-			return ends, nil, fmt.Errorf("status[%d].driver must be at most %d bytes of UTF-8", i, schemas.MaxDriverBytes)
+		if r.Driver != driver && !fits(r.Driver) {
+			return ends, nil, textTooLong(i, "driver")
+		} else if r.Alarm != "" && !fits(r.Alarm) {
+			return ends, nil, textTooLong(i, "alarm")
 		}
 		driver = r.Driver
 		if s.at.Index = i; !s.timely(r.Time, &ends.Status) {
@@ -95,6 +97,12 @@ func Screen(chunk *schemas.Chunk, now schemas.Time) (ends checkin.Ends, _ []Asid
 	}
 	chunk.Status = chunk.Status[:kept]
 	return ends, s.aside, nil
+}
+
+func fits(text string) bool { return len(text) <= schemas.MaxTextBytes && utf8.ValidString(text) }
+
+func textTooLong(i int, field string) error {
+	return fmt.Errorf("status[%d].%s must be at most %d bytes of UTF-8", i, field, schemas.MaxTextBytes)
 }
 
 type screen struct {

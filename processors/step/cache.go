@@ -7,13 +7,20 @@ func (m *Machine) entity(key string) (*entity, error) {
 	if e, ok := m.entities[key]; ok {
 		return e, nil
 	}
+	if m.context.shared == nil && key != SharedKey { // every step may read it
+		if _, err := m.entity(SharedKey); err != nil {
+			return nil, err
+		}
+	}
 	e := &entity{key: key}
 	if !m.whole {
 		if err := e.load(m.source, &m.context.head); err != nil {
 			return nil, fmt.Errorf("reading local state: %w", err)
 		}
 	}
-	m.entities[key] = e
+	if m.entities[key] = e; key == SharedKey {
+		m.context.shared = e
+	}
 	m.cacheBytes += e.bytes()
 	return e, nil
 }
@@ -31,7 +38,7 @@ func (m *Machine) Checkpointed(limit int) {
 		if m.cacheBytes <= limit {
 			return
 		}
-		if e.stale == 0 {
+		if e.stale == 0 && key != SharedKey {
 			m.cacheBytes, m.whole = m.cacheBytes-e.bytes(), false
 			delete(m.entities, key)
 		}

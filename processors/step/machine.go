@@ -142,7 +142,9 @@ func (m *Machine) run(e *entity, step func(*Context) error) error {
 	c.scratch = c.head.append(c.scratch[:0])
 	e.setHead(c.scratch)
 	e.empty, e.deferred = c.head.empty(), e.deferred || c.deferred
-	m.touch(e)
+	if m.touch(e); e == c.shared {
+		c.sharedChanges++
+	}
 	grown := e.bytes() - before
 	if m.cacheBytes += grown; c.head.separate > 0 {
 		m.lacking[Log].Bytes += max(grown, 0)

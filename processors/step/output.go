@@ -35,6 +35,10 @@ type Message struct {
 	Group, Key string
 	Value      []byte
 	Cause      []byte
+	// Forwarded says that it takes the place of the command that caused it.
+	Forwarded bool
+	// Command is the caller's note of who awaits it.
+	Command []byte
 }
 
 // Write adds a row write.

@@ -8,7 +8,6 @@ package step
 
 import (
 	"iter"
-	"slices"
 
 	"milepost/schemas"
 )
@@ -44,6 +43,8 @@ type Context struct {
 	moves                   int   // counts the changes of subs
 	busy, changed, deferred bool
 	out                     *Output
+	shared                  *entity
+	sharedChanges           int
 	// encode turns the image that Save keeps into Avro, which is done once an epoch.
 	encode func(dst, image []byte) []byte
 
@@ -163,35 +164,25 @@ func (c *Context) WakeBy(t schemas.Time) {
 // Defer asks for Settle to run on the entity.
 func (c *Context) Defer() { c.deferred, c.changed = true, true }
 
-// Publish emits an event on the group's events topic, under the entity's key.
-func Publish[T any](c *Context, codec *schemas.Codec[T], event *T) {
-	c.scratch = codec.Append(c.scratch[:0], event)
-	c.Send("", c.Key, c.scratch)
-}
-
-// Send emits a command to a key of a group, this one included.
-func (c *Context) Send(group, key string, value []byte) {
-	c.out.Messages = append(c.out.Messages, Message{Group: group, Key: key, Value: slices.Clone(value), Cause: slices.Clone(c.out.Cause)})
-	c.out.Bytes += len(key) + len(value)
-}
-
 // Write puts a row in the store.
 func Write[T any](c *Context, codec *schemas.Codec[T], row *T) {
 	c.scratch = codec.Append(c.scratch[:0], row)
-	c.write(false)
+	c.WriteRow(c.scratch, false)
 }
 
 // Erase removes the row that has the same key as row.
 func Erase[T any](c *Context, codec *schemas.Codec[T], row *T) {
 	c.scratch = codec.Append(c.scratch[:0], row)
-	c.write(true)
+	c.WriteRow(c.scratch, true)
 }
 
+// WriteRow is Write or Erase for a framed row.
+//
 // The version counts up for each entity, but never trails the log's time, so
 // an entity that was forgotten still outranks its old rows.
-func (c *Context) write(erase bool) {
+func (c *Context) WriteRow(row []byte, erase bool) {
 	c.head.version, c.changed = max(c.head.version+1, c.Now.Version()), true
-	c.out.Write(schemas.Write{Version: c.head.version, Erase: erase, Row: c.scratch})
+	c.out.Write(schemas.Write{Version: c.head.version, Erase: erase, Row: row})
 }
 
 // Count adds to a counter, which shows as a metric once the step has committed.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync/atomic"
 	"time"
+	"unsafe"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -55,7 +56,7 @@ func (r *Runner) Run(ctx context.Context) error {
 	for ctx.Err() == nil {
 		batch, cancel := context.WithCancel(ctx)
 		interrupt.Store(&cancel)
-		fetches := member.PollFetches(batch)
+		fetches := r.poll(batch, member.Client)
 		if err := fetches.Err(); err != nil && batch.Err() == nil {
 			slog.Warn("fetching", "group", r.Name, "error", err)
 		}
@@ -70,6 +71,28 @@ func (r *Runner) Run(ctx context.Context) error {
 	return nil
 }
 
+// gatherBytes is when gathering stops early.
+const gatherBytes = 16 << 20
+
+func (r *Runner) poll(ctx context.Context, client *kgo.Client) kgo.Fetches {
+	fetches := client.PollFetches(ctx)
+	if r.Gather == 0 {
+		return fetches
+	}
+	ctx, cancel := context.WithTimeout(ctx, r.Gather)
+	defer cancel()
+	for size := 0; size < gatherBytes && ctx.Err() == nil; {
+		more := client.PollFetches(ctx)
+		for record := range more.RecordsAll() {
+			size += len(record.Value) + int(unsafe.Sizeof(*record))
+		}
+		if more.NumRecords() > 0 {
+			fetches = append(fetches, more...)
+		}
+	}
+	return fetches
+}
+
 func (r *Runner) handleFetched(ctx context.Context, fetched []*kgo.Record) (done bool) {
 	records := slices.DeleteFunc(slices.Clone(fetched), func(r *kgo.Record) bool { return r.Attrs.IsControl() })
 	return len(records) == 0 || r.handle(ctx, records) == nil
@@ -77,8 +100,10 @@ func (r *Runner) handleFetched(ctx context.Context, fetched []*kgo.Record) (done
 
 // rewind has records that were not handled fetched again.
 func rewind(client *kgo.Client, fetches kgo.Fetches) {
+	rewound := map[int32]bool{}
 	fetches.EachPartition(func(p kgo.FetchTopicPartition) {
-		if len(p.Records) > 0 {
+		if len(p.Records) > 0 && !rewound[p.Partition] {
+			rewound[p.Partition] = true
 			client.SetOffsets(map[string]map[int32]kgo.EpochOffset{p.Topic: {p.Partition: {Epoch: -1, Offset: p.Records[0].Offset}}})
 		}
 	})

@@ -38,8 +38,12 @@ type Effect struct {
 	Name, ID string
 	Input    *kafka.Topic
 	// Tiers are the waits before the second attempt, the third, and so on.
-	Tiers  []Tier
-	Handle Handler
+	Tiers []Tier
+	// Gather is how long records are gathered for one call of Handle, unless they are many.
+	Gather time.Duration
+	// Onlooker says that its input is a group's, which alone answers for dead letters.
+	Onlooker bool
+	Handle   Handler
 }
 
 // Tier is a topic whose records all wait as long.
@@ -138,7 +142,7 @@ func (r *Runner) followUps(records []*kgo.Record, failed []Failure) []*kgo.Recor
 		out = append(out, r.route(failure, f))
 	}
 	for _, record := range records {
-		if f, ok := dlq.FailureOf(record); ok && f.Replayed && f.Topic == r.Input.Name && !failedAgain[f.ID] {
+		if f, ok := dlq.FailureOf(record); ok && f.Replayed && f.Topic == r.Input.Name && !r.Onlooker && !failedAgain[f.ID] {
 			var removal []byte
 			for _, w := range dlq.Removal(f.ID) {
 				removal = schemas.AppendWrite(removal, w)

@@ -85,7 +85,18 @@ func (t *task) writeOutput(tx *transaction) {
 		if m.Cause != nil {
 			r.Headers = []kgo.RecordHeader{{Key: kafka.RequestHeader, Value: m.Cause}}
 		}
-		tx.write(r)
+		if m.Command != nil {
+			r.Headers = append(r.Headers, kgo.RecordHeader{Key: kafka.CommandHeader, Value: m.Command})
+		}
+		if m.Key != step.SharedKey {
+			tx.write(r)
+			continue
+		}
+		for partition := range topic.Partitions {
+			each := new(*r)
+			each.Partition = partition
+			tx.write(each)
+		}
 	}
 	for _, writes := range t.taken.Writes {
 		tx.write(&kgo.Record{Topic: s.Writes.Name, Partition: t.partition % s.Writes.Partitions, Value: writes})

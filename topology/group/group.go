@@ -48,7 +48,7 @@ type Group struct {
 type Env struct {
 	Cluster             *kafka.Cluster
 	Writes, DeadLetters *kafka.Topic
-	// Inputs are the groups' input topics, by group name.
+	// Inputs are the topics that steps may send to, by the name of their group or effect.
 	Inputs  map[string]*kafka.Topic
 	Metrics *metrics.Metrics
 	// CacheBytes bounds the entities that a group keeps in memory.

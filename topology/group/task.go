@@ -1,9 +1,11 @@
 package group
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -162,11 +164,12 @@ func (t *task) apply(r *kgo.Record) error {
 		slog.Debug("processing a record", "group", t.s.Name, "partition", r.Partition, "offset", r.Offset, "request_id", string(t.machine.Out.Cause))
 	}
 
-	err := schemas.CheckKey(r.Key)
+	sent := len(t.machine.Out.Messages)
+	err := schemas.CheckKey(bytes.TrimPrefix(r.Key, []byte(step.Internal)))
 	switch {
 	case err != nil:
 		err = &step.Rejection{Err: fmt.Errorf("the record's key: %w", err)}
-	case t.s.Input.PartitionOf(r) != t.partition: // librdkafka's default hash is not Java's
+	case t.s.Input.PartitionOf(r) != t.partition && string(r.Key) != step.SharedKey: // librdkafka's default hash is not Java's
 		if forward := t.s.Input.Record(r.Key, r.Value, r.Headers...); dlq.Fits(forward) {
 			t.route(forward)
 			return nil
@@ -180,17 +183,26 @@ func (t *task) apply(r *kgo.Record) error {
 	if err == nil && len(r.Headers) == 0 {
 		return nil
 	}
+	return t.conclude(r, t.machine.Out.Messages[sent:], err)
+}
 
-	outcome := schemas.Outcome{Time: t.machine.Clock()}
-	if rejection, ok := errors.AsType[*step.Rejection](err); ok {
+// conclude records what became of a record that emitted those messages.
+func (t *task) conclude(r *kgo.Record, emitted []step.Message, err error) error {
+	id := kafka.ID(r, kafka.CommandHeader)
+	awaited := schemas.CheckKey(id) == nil
+	outcome := schemas.Outcome{ID: string(id), Time: t.machine.Clock()}
+	if refusal, ok := errors.AsType[*step.Refusal](err); ok && awaited {
+		outcome.Error, outcome.Status = &refusal.Reason, int64(refusal.Status)
+	} else if rejection, ok := errors.AsType[*step.Rejection](err); ok {
 		outcome.Error = new(t.deadLetter(r, rejection).Error)
 	} else if err != nil {
 		return err
 	}
-	if id := kafka.ID(r, kafka.CommandHeader); schemas.CheckKey(id) == nil {
-		outcome.ID = string(id)
+	if i := slices.IndexFunc(emitted, func(m step.Message) bool { return m.Forwarded }); awaited && i >= 0 {
+		emitted[i].Command = bytes.Clone(id)
+	} else if awaited {
 		t.machine.Settle(string(r.Key))
-		t.machine.Out.Write(schemas.Write{Version: outcome.Time.Version(), Row: schemas.Outcomes.Append(nil, new(outcome))})
+		t.machine.Out.Write(schemas.Write{Version: outcome.Time.Version(), Row: schemas.Outcomes.Append(nil, &outcome)})
 	}
 	return nil
 }

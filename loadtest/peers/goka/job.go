@@ -54,7 +54,7 @@ func (j *job) wake(c goka.Context, _ any) {
 // step lends one vehicle to a machine of its own, so that Goka keeps all of the state.
 func (j *job) step(c goka.Context, v *vehicle, record []byte) {
 	p := &j.partitions[c.Partition()]
-	m := step.NewMachine(p.rules, v, 0)
+	m := step.NewMachine(p.rules, v, 1)
 	var err error
 	for key := v.key; key != "" && err == nil; {
 		key, err = m.FireNext(p.clock)
@@ -69,6 +69,8 @@ func (j *job) step(c goka.Context, v *vehicle, record []byte) {
 	for _, event := range m.Out.Messages {
 		c.Emit(j.events, event.Key, event.Value)
 	}
-	m.Drain(step.Log, v.apply)
+	for change := range m.Drain(step.Log) {
+		v.apply(change)
+	}
 	c.SetValue(v.encode())
 }

@@ -47,11 +47,16 @@ func (v *vehicle) apply(c step.Change) {
 	}
 }
 
-func (v *vehicle) Head(string) ([]byte, error) { return v.entries[""], nil }
+func (v *vehicle) Head(key string) ([]byte, error) {
+	if key != v.key {
+		return nil, nil
+	}
+	return v.entries[""], nil
+}
 
-func (v *vehicle) Subs(_ string, yield func(string, []byte)) error {
+func (v *vehicle) Subs(_ string, yield func(key, value []byte)) error {
 	for _, sub := range slices.Sorted(maps.Keys(v.entries))[1:] {
-		yield(sub, v.entries[sub])
+		yield([]byte(sub), v.entries[sub])
 	}
 	return nil
 }

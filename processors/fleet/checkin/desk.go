@@ -42,9 +42,10 @@ type stream struct {
 type Receiver interface {
 	// Keep gets new points as they check in, to be stored. The slice is reused.
 	Keep(Batch)
-	// Points and End get what checks out.
+	// Points gets what checks out.
 	Points([]schemas.Fix, []schemas.Reading)
-	End()
+	// End gets the last time of a final chunk, in its turn unless it is late.
+	End(at schemas.Time, late bool)
 }
 
 // Batch is new points of one stream, spanning at most schemas.MaxStoredSpan.
@@ -60,21 +61,25 @@ type Batch struct {
 // Desk applies the rules to a State.
 type Desk struct {
 	*State
-	// Expiry is how long a chunk waits for what may be missing.
-	Expiry schemas.Time
+	// Expiry is how long a chunk waits for what may be missing, or Brief if it says so.
+	Expiry, Brief schemas.Time
+	// Paused keeps points from checking out, unless too many wait. Call Expire after it.
+	Paused bool
 	To     Receiver
 
 	c        *step.Context
 	movement lane[schemas.Fix]
 	status   lane[schemas.Reading]
-	value    []byte  // scratch
-	waiting  kindSet // the kinds that may have entries, to spare looking for the others
-	tied     bool    // a point has checked in at the very time that is Released
+	value    []byte       // scratch
+	waiting  kindSet      // the kinds that may have entries, to spare looking for the others
+	expiry   schemas.Time // of the chunk that is checking in
+	late     bool         // some of its points are
+	tied     bool         // a point may have checked in at the very time that is Released
 }
 
 // NewDesk returns a desk that works on whatever state holds when it is called.
-func NewDesk(state *State, expiry schemas.Time, to Receiver) *Desk {
-	d := &Desk{State: state, Expiry: expiry, To: to}
+func NewDesk(state *State, expiry, brief schemas.Time, to Receiver) *Desk {
+	d := &Desk{State: state, Expiry: expiry, Brief: brief, To: to}
 	d.movement = lane[schemas.Fix]{Stream: schemas.Movement, stream: &state.Movement, desk: d, runs: movementRun, links: movementLink}
 	d.status = lane[schemas.Reading]{Stream: schemas.Status, stream: &state.Status, desk: d, runs: statusRun, links: statusLink}
 	return d
@@ -88,20 +93,26 @@ type Ends struct{ Movement, Status schemas.Time }
 // it can. It returns how many points were duplicates.
 func (d *Desk) CheckIn(c *step.Context, chunk *schemas.Chunk, ends Ends) (duplicates int) {
 	d.begin(c)
+	if d.expiry = d.Expiry; chunk.Brief {
+		d.expiry = d.Brief
+	}
 	duplicates = d.movement.checkIn(chunk.Movement) + d.status.checkIn(chunk.Status)
 	end := max(ends.Movement, ends.Status)
 	if chunk.Linked {
 		d.movement.link(chunk.PreviousEnd, ends.Movement)
 		d.status.link(chunk.PreviousEnd, ends.Status)
 	}
-	// A mark from before what has checked out ends nothing: the vehicle went on.
 	if chunk.Final && end >= d.Released {
 		d.wait(entry{kind: finalMark, from: end, last: end})
+	} else if chunk.Final && d.late {
+		d.To.End(end, true)
 	}
 	if chunk.Complete {
 		d.giveUpTo(end)
 	}
-	d.checkOut()
+	if !d.Paused {
+		d.checkOut()
+	}
 	d.movement.seat()
 	d.status.seat()
 	for d.WaitingBytes > MaxWaitingBytes {
@@ -117,7 +128,9 @@ func (d *Desk) CheckIn(c *step.Context, chunk *schemas.Chunk, ends Ends) (duplic
 // Expire checks out the chunks whose wait is over, and everything before them.
 // It returns how many had points left.
 func (d *Desk) Expire(c *step.Context) (expired int) {
-	d.begin(c)
+	if d.begin(c); d.Paused {
+		return 0
+	}
 	next := schemas.Time(math.MaxInt64)
 	for _, k := range kinds {
 		for e := range d.queue(k, 0) {
@@ -130,6 +143,7 @@ func (d *Desk) Expire(c *step.Context) (expired int) {
 			}
 		}
 	}
+	d.tied = d.WaitingBytes > 0 // during a pause
 	if d.checkOut(); d.WaitingBytes > 0 {
 		c.WakeBy(next)
 	}
@@ -138,7 +152,7 @@ func (d *Desk) Expire(c *step.Context) (expired int) {
 
 // begin also forgets whatever a step that failed has left.
 func (d *Desk) begin(c *step.Context) {
-	d.c, d.tied, d.movement.arrived, d.status.arrived = c, false, nil, nil
+	d.c, d.late, d.tied, d.movement.arrived, d.status.arrived = c, false, false, nil, nil
 	d.survey()
 }
 
@@ -168,7 +182,7 @@ func (d *Desk) checkOut() {
 			break
 		}
 		d.release(mark.last)
-		d.To.End()
+		d.To.End(mark.last, false)
 		d.remove(mark)
 	}
 	d.release(through)

@@ -7,7 +7,7 @@ import (
 	"milepost/schemas"
 )
 
-// kind is the first byte of a waiting entry's sub-key.
+// kind is the first byte of a waiting entry's sub-key. The caller's own sub-keys must sort before these.
 type kind byte
 
 const (
@@ -54,7 +54,7 @@ func (d *Desk) survey() {
 	const few = 8
 	seen := 0
 	d.waiting = 0
-	for key := range d.c.Range(nil) {
+	for key := range d.c.Range([]byte{byte(finalMark)}) {
 		if d.waiting |= kind(key[0]).bit(); seen == few {
 			d.waiting = ^kindSet(0)
 			return
@@ -104,6 +104,6 @@ func (d *Desk) remove(e entry) {
 // deadline is when something that checks in now expires. It is rounded up so
 // that a flood of chunks expires in a few sweeps of the desk, not one each.
 func (d *Desk) deadline() schemas.Time {
-	grain := max(d.Expiry/64, 1)
-	return (d.c.Now + d.Expiry + grain - 1) / grain * grain
+	grain := max(d.expiry/64, 1)
+	return (d.c.Now + d.expiry + grain - 1) / grain * grain
 }

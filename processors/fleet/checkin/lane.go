@@ -36,7 +36,7 @@ func (l *lane[P]) checkIn(points []P) (duplicates int) {
 		points = fresh
 	}
 	late := schemas.CountThrough(points, released-1)
-	l.desk.tied = l.desk.tied || holds(points, released)
+	l.desk.late, l.desk.tied = l.desk.late || late > 0, l.desk.tied || holds(points, released)
 	l.keep(points[:late], true)
 	l.keep(points[late:], false)
 	return sent - len(points)

@@ -36,11 +36,11 @@ type motion struct {
 	ReachedAt schemas.Time `avro:"reached_at"`
 }
 
-// move is a stretch of travel.
-type move struct {
-	from, to    Place
-	meters, kph float64
-	backed      bool // by reported speed
+// Move is a stretch of travel.
+type Move struct {
+	From, To    Place
+	Meters, KPH float64
+	Backed      bool // by reported speed
 }
 
 // track feeds one fix to the motion, which reports to d.travel.
@@ -57,7 +57,7 @@ func (d *Detector) track(f *schemas.Fix) {
 		return
 	}
 	if m.Held.Time != 0 {
-		if meters(m.Held, here) < meters(m.Anchor, here) {
+		if Meters(m.Held, here) < Meters(m.Anchor, here) {
 			d.finishLeg()
 		} else { // a spike, whose speed is no better than its position
 			m.Held, m.SpeedKPH, m.CreditM = Place{}, speed, 0
@@ -69,17 +69,17 @@ func (d *Detector) track(f *schemas.Fix) {
 	}
 	// A parked receiver reports a walking pace now and then, but rarely twice running.
 	moving := slower >= d.Rules.MovingKPH || faster >= 3*d.Rules.MovingKPH
-	m.CreditM += backingFactor * metersAt(faster, f.Time-m.FixAt)
+	m.CreditM += backingFactor * MetersAt(faster, f.Time-m.FixAt)
 	m.FixAt, m.SpeedKPH = f.Time, speed
 
-	switch away := meters(m.Anchor, here); {
+	switch away := Meters(m.Anchor, here); {
 	case away >= d.Rules.DriftM:
 		m.Held, m.HeldKPH = here, speed
 	case !hasSpeed:
 		d.follow(here, away)
 	case moving && away > 0:
 		counted := min(away, m.CreditM)
-		d.travel(&move{m.Anchor, here, counted, faster, true})
+		d.travel(&Move{m.Anchor, here, counted, faster, true})
 		credit := min(m.CreditM-counted, spareCreditM)
 		m.anchor(here)
 		m.CreditM = credit
@@ -100,7 +100,7 @@ func (m *motion) anchor(p Place) {
 // parked vehicle gets none.
 func (d *Detector) follow(here Place, away float64) {
 	m := &d.Motion
-	if hop := meters(m.Trail, here); hop >= jitterM {
+	if hop := Meters(m.Trail, here); hop >= jitterM {
 		m.Trail, m.PathM = here, m.PathM+hop
 	}
 	switch {
@@ -108,7 +108,7 @@ func (d *Detector) follow(here Place, away float64) {
 		if m.UnderWay {
 			from := m.Anchor
 			from.Time = m.ReachedAt
-			d.travel(&move{from: from, to: here, meters: away - m.ReachM})
+			d.travel(&Move{From: from, To: here, Meters: away - m.ReachM})
 		}
 		m.ReachM, m.ReachedAt = away, here.Time
 	case here.Time-m.ReachedAt >= d.Rules.Rest:
@@ -121,21 +121,21 @@ func (d *Detector) follow(here Place, away float64) {
 // finishLeg accepts the held fix.
 func (d *Detector) finishLeg() {
 	m := &d.Motion
-	to, straight := m.Held, meters(m.Anchor, m.Held)
-	leg := move{from: m.Anchor, to: to, kph: m.HeldKPH, backed: m.CreditM >= straight}
+	to, straight := m.Held, Meters(m.Anchor, m.Held)
+	leg := Move{From: m.Anchor, To: to, KPH: m.HeldKPH, Backed: m.CreditM >= straight}
 	// A path much longer than the leg is mostly wander, above all from rest.
-	path := m.PathM + meters(m.Trail, to)
-	if leg.meters = min(path, 1.2*straight); m.UnderWay {
-		leg.meters = max(min(path, 2*straight)-m.ReachM, 0)
-		leg.from.Time = max(leg.from.Time, m.ReachedAt)
+	path := m.PathM + Meters(m.Trail, to)
+	if leg.Meters = min(path, 1.2*straight); m.UnderWay {
+		leg.Meters = max(min(path, 2*straight)-m.ReachM, 0)
+		leg.From.Time = max(leg.From.Time, m.ReachedAt)
 	}
 	implied := kph(straight, to.Time-m.AnchoredAt)
-	if !leg.backed {
-		leg.kph = implied
+	if !leg.Backed {
+		leg.KPH = implied
 	}
 	m.Held = Place{}
 	m.anchor(to)
-	if implied <= impossibleKPH || leg.backed {
+	if implied <= impossibleKPH || leg.Backed {
 		m.UnderWay = true
 		d.travel(&leg)
 	}

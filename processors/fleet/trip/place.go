@@ -18,9 +18,9 @@ const (
 	metersPerDegree  = 6_371_008.8 * radiansPerDegree
 )
 
-// meters treats the ground between two places as flat. Over the hops between
+// Meters treats the ground between two places as flat. Over the hops between
 // fixes that is within 0.1% of the great circle, at a tenth of the cost.
-func meters(a, b Place) float64 {
+func Meters(a, b Place) float64 {
 	east := math.Abs(b.Lon - a.Lon)
 	if east > 180 {
 		east = 360 - east
@@ -34,4 +34,5 @@ func meters(a, b Place) float64 {
 
 func kph(meters float64, span schemas.Time) float64 { return meters / span.Seconds() * 3.6 }
 
-func metersAt(kph float64, span schemas.Time) float64 { return kph * float64(span) * (1.0 / 3600) }
+// MetersAt returns how far a speed goes in a span.
+func MetersAt(kph float64, span schemas.Time) float64 { return kph * float64(span) * (1.0 / 3600) }

@@ -34,6 +34,8 @@ const (
 	periodicRepeats = 3
 	// crawlKPH dates the start of a move that seems to have taken over a minute.
 	crawlKPH = 10
+	// coasting is the longest that a vehicle may go on at speed after its engine has stopped.
+	coasting = 15 * schemas.Second
 )
 
 // State is what a Detector carries from one point to the next.
@@ -51,6 +53,8 @@ type engine struct {
 	Known   bool         `avro:"known"`
 	ReadAt  schemas.Time `avro:"read_at"`
 	Repeats int64        `avro:"repeats"`
+	// Doubted says that movement has belied it, so it is not Known until it changes.
+	Doubted bool `avro:"doubted"`
 }
 
 // Run is a trip, or what may turn out to be one. The zero Run is none.
@@ -68,7 +72,8 @@ type Run struct {
 	Driver    string       `avro:"driver"`
 }
 
-func (r *Run) open() bool { return r.Start.Time != 0 }
+// Open reports whether there is a run.
+func (r *Run) Open() bool { return r.Start.Time != 0 }
 
 // MeanKPH is over the whole run, stops included.
 func (r *Run) MeanKPH() float64 {
@@ -91,53 +96,45 @@ type Event struct {
 
 // Detector applies Rules to a State.
 type Detector struct {
-	Rules Rules
+	Rules *Rules
 	*State
-	// Events gathers what happens, until the caller takes it.
+	// Events and Moves gather what happens, until the caller takes them.
 	Events []Event
+	Moves  []Move
 }
 
-// Points takes both streams' next points, and merges them.
-func (d *Detector) Points(fixes []schemas.Fix, readings []schemas.Reading) {
-	next := 0
-	for i := range readings {
-		for ; next < len(fixes) && fixes[next].Time <= readings[i].Time; next++ {
-			d.Fix(&fixes[next])
-		}
-		d.Reading(&readings[i])
-	}
-	for ; next < len(fixes); next++ {
-		d.Fix(&fixes[next])
-	}
-}
+// Usable reports whether a fix is accurate enough to count.
+func (d *Detector) Usable(f *schemas.Fix) bool { return !(f.AccuracyM > d.Rules.DriftM) }
 
-// Fix takes a point of the movement stream.
+// Fix takes a point of the movement stream, after Wait for its time.
 func (d *Detector) Fix(f *schemas.Fix) {
-	d.passTime(f.Time)
-	if f.AccuracyM > d.Rules.DriftM {
+	if d.PointAt = f.Time; !d.Usable(f) {
 		return
 	}
 	if f.Time-d.Motion.FixAt >= d.Rules.Silence && !d.Run.IsTrip {
 		d.Motion = motion{} // how it got here is anyone's guess
 	}
 	d.track(f)
-	if d.Run.open() && !d.Engine.Known && d.Motion.Anchor.Time-d.Run.End.Time >= d.Rules.Rest {
+	if r := &d.Run; r.OffAt != 0 && r.End.Time-r.OffAt >= coasting && (d.Motion.SpeedKPH >= 3*d.Rules.MovingKPH || d.Motion.UnderWay) {
+		d.DoubtEngine()
+	}
+	if d.Run.Open() && !d.Engine.Known && d.Motion.Anchor.Time-d.Run.End.Time >= d.Rules.Rest {
 		d.close()
 	}
 }
 
-// Reading takes a point of the status stream.
+// Reading takes a point of the status stream, after Wait for its time.
 func (d *Detector) Reading(r *schemas.Reading) {
-	d.passTime(r.Time)
+	d.PointAt = r.Time
 	if r.Driver != "" {
 		if d.Driver = r.Driver; d.Run.IsTrip && d.Run.Driver == "" {
 			d.Run.Driver = r.Driver
 		}
 	}
-	if r.Engine == schemas.EngineUnsaid {
+	on, e := r.Engine == schemas.EngineOn, &d.Engine
+	if r.Engine == schemas.EngineUnsaid || e.Doubted && on == e.On {
 		return
 	}
-	on, e := r.Engine == schemas.EngineOn, &d.Engine
 	changed, news := on != e.On, on != e.On || !e.Known
 	if !changed && e.Known {
 		e.Repeats = min(e.Repeats+1, periodicRepeats)
@@ -148,15 +145,15 @@ func (d *Detector) Reading(r *schemas.Reading) {
 	if !e.Known && !d.Run.IsTrip {
 		d.Run = Run{} // the engine decides from here on
 	}
-	e.On, e.Known, e.ReadAt = on, true, r.Time
+	e.On, e.Known, e.ReadAt, e.Doubted = on, true, r.Time, false
 	switch {
 	case !news:
 		return
-	case on && !d.Run.open():
+	case on && !d.Run.Open():
 		d.Run.Start.Time, d.Run.End.Time = r.Time, r.Time
 	case on:
 		d.Run.OffAt = 0
-	case d.Run.open() && d.Run.OffAt == 0:
+	case d.Run.Open() && d.Run.OffAt == 0:
 		d.Run.OffAt = r.Time
 	}
 	if changed {
@@ -166,6 +163,11 @@ func (d *Detector) Reading(r *schemas.Reading) {
 		}
 		d.emit(event, r.Time, d.Motion.Anchor)
 	}
+}
+
+// DoubtEngine lets movement decide, until the engine's state changes.
+func (d *Detector) DoubtEngine() {
+	d.Engine.Known, d.Engine.Repeats, d.Engine.Doubted, d.Run.OffAt = false, 0, true, 0
 }
 
 // Quiet ends the open run, because nothing more has been heard.
@@ -180,59 +182,59 @@ func (d *Detector) End() {
 	d.Motion, d.Engine, d.Driver = motion{}, engine{On: d.Engine.On}, ""
 }
 
-// passTime applies what the mere passing of time decides.
-func (d *Detector) passTime(t schemas.Time) {
+// Wait applies what is decided by there being no point before t.
+func (d *Detector) Wait(t schemas.Time) {
 	if e := &d.Engine; e.Repeats == periodicRepeats && t-e.ReadAt >= d.Rules.Silence {
 		e.Known, e.Repeats = false, 0
 	}
-	if r := &d.Run; r.open() && (t-d.PointAt >= d.Rules.Silence ||
+	if r := &d.Run; r.Open() && (t-d.PointAt >= d.Rules.Silence ||
 		!d.Engine.Known && t-d.Motion.FixAt >= d.Rules.Silence) {
 		d.Quiet()
 	} else if r.OffAt != 0 && t-r.OffAt >= d.Rules.Pause {
 		d.close()
 	}
-	d.PointAt = t
 }
 
 // acceptHeld takes the last fix of a trip on trust if the vehicle was moving,
 // since no second opinion will come in time.
 func (d *Detector) acceptHeld() {
-	if m := &d.Motion; m.Held.Time != 0 && d.Run.open() && (m.UnderWay || m.HeldKPH >= d.Rules.MovingKPH) {
+	if m := &d.Motion; m.Held.Time != 0 && d.Run.Open() && (m.UnderWay || m.HeldKPH >= d.Rules.MovingKPH) {
 		d.finishLeg()
 	}
 }
 
 // travel adds a move to the run, and opens one if need be.
-func (d *Detector) travel(m *move) {
+func (d *Detector) travel(m *Move) {
 	r := &d.Run
-	if m.to.Time-m.from.Time > schemas.Minute {
-		m.from.Time = max(m.from.Time, m.to.Time-schemas.Time(m.meters/metersAt(crawlKPH, 1)))
+	if m.To.Time-m.From.Time > schemas.Minute {
+		m.From.Time = max(m.From.Time, m.To.Time-schemas.Time(m.Meters/MetersAt(crawlKPH, 1)))
 	}
+	d.Moves = append(d.Moves, *m)
 	// Without an engine to go by, a run that gets nowhere is only noise.
-	if !d.Engine.Known && r.open() && (m.from.Time-r.End.Time >= d.Rules.Rest ||
-		!r.IsTrip && m.from.Time-r.Start.Time >= d.Rules.Rest && !d.gotAway()) {
+	if !d.Engine.Known && r.Open() && (m.From.Time-r.End.Time >= d.Rules.Rest ||
+		!r.IsTrip && m.From.Time-r.Start.Time >= d.Rules.Rest && !d.gotAway()) {
 		d.close()
 	}
 	switch {
-	case r.open():
+	case r.Open():
 	case d.Engine.Known && !d.Engine.On:
 		return
 	default:
-		r.Start.Time = m.from.Time
+		r.Start.Time = m.From.Time
 	}
 	if r.Moves++; r.Moves == 1 {
-		r.Start.Lat, r.Start.Lon = m.from.Lat, m.from.Lon
+		r.Start.Lat, r.Start.Lon = m.From.Lat, m.From.Lon
 	}
-	r.End = m.to
-	r.DistanceM += m.meters
-	if m.kph > r.TopKPH {
-		r.TopKPH = m.kph
+	r.End = m.To
+	r.DistanceM += m.Meters
+	if m.KPH > r.TopKPH {
+		r.TopKPH = m.KPH
 	}
 	if r.IsTrip {
 		return
 	}
-	if m.backed {
-		r.BackedM += m.meters
+	if m.Backed {
+		r.BackedM += m.Meters
 	}
 	// A spike of several fixes is one move out and one back, with some wander
 	// between. A run too short to tell from one is judged when it closes.
@@ -246,7 +248,7 @@ func (d *Detector) travel(m *move) {
 // could explain, and it is still there.
 func (d *Detector) gotAway() bool {
 	r := &d.Run
-	return r.Moves > 0 && min(meters(r.Start, r.End), meters(r.Start, d.Motion.Anchor)) >= max(d.Rules.DriftM, d.Rules.MinDistanceM)
+	return r.Moves > 0 && min(Meters(r.Start, r.End), Meters(r.Start, d.Motion.Anchor)) >= max(d.Rules.DriftM, d.Rules.MinDistanceM)
 }
 
 func (d *Detector) confirm() {
@@ -262,7 +264,7 @@ func (d *Detector) close() {
 		d.confirm()
 	}
 	if r.IsTrip {
-		if r.OffAt != 0 {
+		if r.OffAt > r.Start.Time {
 			r.End.Time = r.OffAt
 		}
 		// Every trip takes time, so that no two share a start, and so an id.

@@ -5,7 +5,7 @@ import static milepost.peer.Points.*;
 
 /** Turns points into events. It follows processors/fleet/trip/trip.go, which gives the reasons. */
 final class Detector {
-  static final long MINUTE = 60_000, PAUSE = MINUTE, REST = 5 * MINUTE, SILENCE = 10 * MINUTE;
+  static final long MINUTE = 60_000, PAUSE = MINUTE, REST = 5 * MINUTE, SILENCE = 10 * MINUTE, COASTING = 15_000;
   static final String TRIP_ENDED = "trip_ended";
 
   private static final double MIN_DISTANCE_M = 50, CRAWL_KPH = 10;
@@ -22,7 +22,7 @@ final class Detector {
   final Run run = new Run();
   String driver;
   private long pointAt, eventAt, engineReadAt, engineRepeats;
-  private boolean engineOn, engineKnown;
+  private boolean engineOn, engineKnown, engineDoubted;
 
   Detector(Listener listener) {
     this.listener = listener;
@@ -39,6 +39,11 @@ final class Detector {
     }
     here.set(time, fixes.get(i, LAT) / PER_DEGREE, fixes.get(i, LON) / PER_DEGREE);
     motion.track(here, speed != ABSENT, Math.max(speed, 0) / PER_KPH);
+    if (run.offAt != 0 && run.end.time - run.offAt >= COASTING && motion.isAtSpeed()) {
+      engineKnown = false;
+      engineDoubted = true;
+      engineRepeats = run.offAt = 0;
+    }
     if (run.isOpen() && !engineKnown && motion.anchor.time - run.end.time >= REST) {
       close();
     }
@@ -53,7 +58,7 @@ final class Detector {
         run.driver = driver;
       }
     }
-    if (engine == ABSENT) {
+    if (engine == ABSENT || engineDoubted && engineOn == (engine == 1)) {
       return;
     }
     engineReadAt = time;
@@ -74,6 +79,7 @@ final class Detector {
     boolean changed = on != engineOn;
     engineOn = on;
     engineKnown = true;
+    engineDoubted = false;
     if (on && !run.isOpen()) {
       run.start.time = run.end.time = time;
     } else if (on) {
@@ -87,7 +93,7 @@ final class Detector {
   }
 
   /** Ends the open run, because nothing more has been heard. */
-  void quiet() {
+  private void quiet() {
     motion.acceptHeld();
     close();
   }
@@ -96,12 +102,25 @@ final class Detector {
   void end() {
     quiet();
     motion.clear();
-    engineKnown = false;
+    engineKnown = engineDoubted = false;
     engineReadAt = engineRepeats = 0;
     driver = null;
   }
 
+  /** Takes it that no point is coming before the open run's deadline. */
+  void expire() {
+    decide(run.offAt == 0 ? pointAt + SILENCE : run.offAt + PAUSE);
+  }
+
   private void passTime(long time) {
+    if (run.offAt != 0 && time - run.offAt >= PAUSE) {
+      expire();
+    }
+    decide(time);
+    pointAt = time;
+  }
+
+  private void decide(long time) {
     if (engineRepeats == PERIODIC_REPEATS && time - engineReadAt >= SILENCE) {
       engineKnown = false;
       engineRepeats = 0;
@@ -111,7 +130,6 @@ final class Detector {
     } else if (run.offAt != 0 && time - run.offAt >= PAUSE) {
       close();
     }
-    pointAt = time;
   }
 
   /** Adds a move to the run, and opens one if need be. */
@@ -163,7 +181,7 @@ final class Detector {
       confirm();
     }
     if (run.isTrip) {
-      run.end.time = Math.max(run.offAt != 0 ? run.offAt : run.end.time, Math.max(eventAt, run.start.time + 1));
+      run.end.time = Math.max(run.offAt > run.start.time ? run.offAt : run.end.time, Math.max(eventAt, run.start.time + 1));
       emit(TRIP_ENDED, run.end.time, run.end);
     }
     run.clear();
@@ -181,6 +199,7 @@ final class Detector {
     engineRepeats = w.number(engineRepeats);
     engineOn = w.flag(engineOn);
     engineKnown = w.flag(engineKnown);
+    engineDoubted = w.flag(engineDoubted);
     driver = w.text(driver);
     motion.transfer(w);
     run.transfer(w);

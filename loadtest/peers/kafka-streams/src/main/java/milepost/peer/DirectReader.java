@@ -45,6 +45,9 @@ final class DirectReader extends ChunkReader {
       in.readDouble(); // odometer_m
     }
     into.addReading(time, engineOn, present(in) ? in.readString(driver) : null);
+    if (present(in)) {
+      in.skipString(); // alarm
+    }
   }
 
   private static boolean present(BinaryDecoder in) throws IOException {

@@ -19,6 +19,10 @@ final class Motion {
     this.detector = detector;
   }
 
+  boolean isAtSpeed() {
+    return speedKph >= 3 * MOVING_KPH || underWay;
+  }
+
   void clear() {
     held.clear();
     anchorAt(held);

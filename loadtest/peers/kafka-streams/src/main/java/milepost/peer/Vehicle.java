@@ -26,8 +26,8 @@ final class Vehicle {
       long now = wake;
       wake = 0;
       desk.expire(now);
-      if (desk.isEmpty() && now >= quietAt()) {
-        detector.quiet();
+      if (desk.isEmpty() && detector.run.isOpen() && now >= quietAt()) {
+        detector.expire();
       }
       setTimer(now);
     }

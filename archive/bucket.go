@@ -1,0 +1,87 @@
+package archive
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+)
+
+// Bucket is where files go. Put returns once one is durable and whole.
+type Bucket interface {
+	Put(ctx context.Context, name string, content []byte) error
+}
+
+// Open returns a folder, or s3://BUCKET/PREFIX as AWS's usual settings reach it.
+func Open(ctx context.Context, where string) (Bucket, error) {
+	scheme, rest, isURL := strings.Cut(where, "://")
+	if !isURL {
+		return folder(where), os.MkdirAll(where, 0o700)
+	}
+	name, prefix, _ := strings.Cut(rest, "/")
+	if scheme != "s3" || name == "" {
+		return nil, errors.New("it must be a folder or s3://BUCKET/PREFIX")
+	}
+	settings, err := config.LoadDefaultConfig(ctx)
+	return &s3Bucket{name: name, prefix: prefix, client: s3.NewFromConfig(settings, func(o *s3.Options) {
+		// Other makers' stores seldom have a host name for each bucket, or AWS's newer checksums.
+		o.Region, o.UsePathStyle = cmp.Or(o.Region, "us-east-1"), o.BaseEndpoint != nil
+		o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
+	})}, err
+}
+
+type s3Bucket struct {
+	client       *s3.Client
+	name, prefix string
+}
+
+func (b *s3Bucket) Put(ctx context.Context, name string, content []byte) error {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
+	defer cancel()
+	_, err := b.client.PutObject(ctx, &s3.PutObjectInput{Bucket: &b.name, Key: new(path.Join(b.prefix, name)), Body: bytes.NewReader(content)})
+	return err
+}
+
+type folder string
+
+func (f folder) Put(_ context.Context, name string, content []byte) error {
+	target := filepath.Join(string(f), name)
+	if err := os.MkdirAll(filepath.Dir(target), 0o700); err != nil {
+		return err
+	}
+	partial := target + ".partial"
+	err := os.WriteFile(partial, content, 0o600)
+	if err == nil {
+		err = sync(partial)
+	}
+	if err == nil {
+		err = os.Rename(partial, target)
+	}
+	for dir := name; err == nil && dir != "."; {
+		dir = path.Dir(dir)
+		err = sync(filepath.Join(string(f), dir))
+	}
+	if err != nil {
+		_ = os.Remove(partial)
+		return fmt.Errorf("archiving: %w", err)
+	}
+	return nil
+}
+
+func sync(name string) error {
+	f, err := os.Open(name)
+	if err != nil {
+		return err
+	}
+	return errors.Join(f.Sync(), f.Close())
+}

@@ -1,0 +1,94 @@
+package query
+
+import (
+	"bufio"
+	"context"
+	"encoding/csv"
+	"encoding/json"
+	"errors"
+	"log/slog"
+	"net/http"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"milepost/internal/api"
+)
+
+const geoJSON, gpx, csvText = "application/geo+json", "application/gpx+xml", "text/csv; charset=utf-8"
+
+// output is a file on its way to the caller. Writes fail only if that has
+// gone, which ends the request's context too.
+type output struct {
+	*bufio.Writer
+	to   http.ResponseWriter
+	sent bool
+}
+
+type sender output
+
+func (s *sender) Write(b []byte) (int, error) {
+	s.sent = true
+	return s.to.Write(b)
+}
+
+// download adds a route that streams a file of any length.
+func download[I any](a *api.API, id, path, mediaType string, write func(context.Context, *I, *output) error) {
+	huma.Register(a, huma.Operation{
+		OperationID: id, Method: http.MethodGet, Path: path,
+		Responses: map[string]*huma.Response{"200": {Description: "The file.", Content: map[string]*huma.MediaType{mediaType: {}}}},
+	}, func(ctx context.Context, in *I) (*huma.StreamResponse, error) {
+		return &huma.StreamResponse{Body: func(c huma.Context) {
+			out := &output{to: c.BodyWriter().(http.ResponseWriter)}
+			out.Writer = bufio.NewWriterSize((*sender)(out), 64<<10)
+			api.KeepOpen(out.to)
+			c.SetHeader("Content-Type", mediaType)
+			err := write(ctx, in, out)
+			if _, known := errors.AsType[huma.StatusError](err); err == nil {
+				_ = out.Flush()
+			} else if out.sent { // a broken connection is the only way left to say so
+				slog.Warn("a download was cut short", "request_id", api.RequestID(ctx), "error", err)
+				panic(http.ErrAbortHandler)
+			} else if known {
+				api.WriteProblem(out.to, err)
+			} else {
+				api.WriteProblem(out.to, api.StoreFailed(ctx, err))
+			}
+		}}, nil
+	})
+}
+
+// featureWriter writes a FeatureCollection a feature at a time.
+type featureWriter struct {
+	*output
+	separator string
+}
+
+func (o *output) features() *featureWriter {
+	_, _ = o.WriteString(`{"type":"FeatureCollection","features":[` + "\n")
+	return &featureWriter{output: o}
+}
+
+func (w *featureWriter) add(feature any) {
+	_, _ = w.WriteString(w.separator)
+	_ = json.NewEncoder(w).Encode(feature)
+	w.separator = ","
+}
+
+func (w *featureWriter) end() { _, _ = w.WriteString("]}\n") }
+
+// table starts a CSV file, with the mark by which Excel knows UTF-8.
+func (o *output) table(columns string) *csv.Writer {
+	_, _ = o.WriteString("\ufeff" + columns + "\n")
+	return csv.NewWriter(o.Writer) // which shares the buffer
+}
+
+// cell keeps a spreadsheet from taking users' text for a formula.
+func cell(text *string) string {
+	if text == nil {
+		return ""
+	} else if strings.IndexAny(strings.TrimSpace(*text), "=+-@") == 0 {
+		return "'" + *text
+	}
+	return *text
+}

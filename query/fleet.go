@@ -1,0 +1,102 @@
+package query
+
+import (
+	"context"
+	"iter"
+	"net/http"
+	"slices"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"milepost/internal/api"
+	"milepost/schemas"
+	"milepost/store"
+)
+
+type fleetList struct {
+	api.Paging
+	Group string    `query:"group" maxLength:"128"`
+	Box   []float64 `query:"bbox" doc:"Only those last seen within west,south,east,north."`
+}
+
+func (l *fleetList) wants(m *store.Member) bool {
+	if l.Group != "" && !slices.Contains(m.Groups, l.Group) {
+		return false
+	} else if l.Box == nil || m.Lat == nil {
+		return l.Box == nil
+	}
+	west, south, east, north := l.Box[0], l.Box[1], l.Box[2], l.Box[3]
+	if west > east { // across the antimeridian
+		return (*m.Lon >= west || *m.Lon <= east) && *m.Lat >= south && *m.Lat <= north
+	}
+	return *m.Lon >= west && *m.Lon <= east && *m.Lat >= south && *m.Lat <= north
+}
+
+func (q *Reads) registerFleet(a *api.API) {
+	get(a, "list-vehicles", "/v1/vehicles", func(ctx context.Context, in *fleetList) (*api.Body[api.Page[*store.Member]], error) {
+		if in.Box != nil && len(in.Box) != 4 {
+			return nil, api.Invalid(http.StatusUnprocessableEntity, "query.bbox", "must be west,south,east,north")
+		}
+		return api.Paginate(ctx, api.List{Paging: in.Paging}, func(from api.Cursor, _ schemas.Time) iter.Seq2[*store.Member, error] {
+			return filter(q.Store.Fleet(ctx, from.ID), func(m *store.Member) (bool, error) { return in.wants(m), nil })
+		}, func(m *store.Member) api.Cursor { return api.Cursor{ID: m.Vehicle.ID} })
+	})
+	get(a, "get-vehicle", "/v1/vehicles/{id}", one(q.Store.Member, "the vehicle is not registered, and nothing has been heard from it"))
+
+	get(a, "list-unknown-devices", "/v1/unknown-devices", func(ctx context.Context, in *api.Paging) (*api.Body[api.Page[*schemas.UnknownDevice]], error) {
+		return api.Paginate(ctx, api.List{Paging: *in}, func(from api.Cursor, _ schemas.Time) iter.Seq2[*schemas.UnknownDevice, error] {
+			return filter(store.UnknownDevices.Scan(ctx, q.Store, wholeFrom(from)), func(d *schemas.UnknownDevice) (bool, error) { return q.unadopted(ctx, d) })
+		}, func(d *schemas.UnknownDevice) api.Cursor { return api.Cursor{ID: d.ID} })
+	})
+
+	get(a, "list-geofences", "/v1/geofences", func(ctx context.Context, in *api.Paging) (*api.Body[api.Page[api.Fence]], error) {
+		return api.Paginate(ctx, api.List{Paging: *in}, func(from api.Cursor, _ schemas.Time) iter.Seq2[api.Fence, error] {
+			return convert(store.Geofences.Scan(ctx, q.Store, wholeFrom(from)), api.FenceOf)
+		}, func(f api.Fence) api.Cursor { return api.Cursor{ID: f.ID} })
+	})
+	get(a, "get-geofence", "/v1/geofences/{id}", one(func(ctx context.Context, id string) (*api.Fence, error) {
+		g, err := store.Geofences.Get(ctx, q.Store, store.Whole[0], id)
+		if g == nil {
+			return nil, err
+		}
+		return new(api.FenceOf(g)), nil
+	}, "there is no such geofence"))
+	download(a, "export-geofences", "/v1/geofences.geojson", geoJSON, func(ctx context.Context, _ *struct{}, out *output) error {
+		features := out.features()
+		for g, err := range store.Geofences.Scan(ctx, q.Store, store.Range{Partition: store.Whole}) {
+			if err != nil {
+				return err
+			}
+			f := api.FenceOf(g)
+			features.add(api.Feature{Type: "Feature", ID: f.ID, Properties: &api.FeatureProperties{FenceSettings: f.FenceSettings}, Geometry: f.Geometry})
+		}
+		features.end()
+		return nil
+	})
+}
+
+func wholeFrom(c api.Cursor) store.Range {
+	return store.Range{Partition: store.Whole, From: []any{c.ID}}
+}
+
+// unadopted is false once a device's IMEI is registered, or a vehicle of its id has been heard from.
+func (q *Reads) unadopted(ctx context.Context, d *schemas.UnknownDevice) (bool, error) {
+	if owner, err := store.Credentials.Get(ctx, q.Store, schemas.IMEICredential+d.ID); owner != nil || err != nil {
+		return false, err
+	}
+	v, err := store.Vehicles.Find(ctx, q.Store, d.ID)
+	return v == nil || v.HeardAt < d.SeenAt, err
+}
+
+// one returns the handler that reads something by id.
+func one[T any](find func(context.Context, string) (*T, error), missing string) func(context.Context, *api.ByID) (*api.Body[*T], error) {
+	return func(ctx context.Context, in *api.ByID) (*api.Body[*T], error) {
+		found, err := find(ctx, in.ID)
+		if err != nil {
+			return nil, api.StoreFailed(ctx, err)
+		} else if found == nil {
+			return nil, huma.Error404NotFound(missing)
+		}
+		return &api.Body[*T]{Body: found}, nil
+	}
+}
