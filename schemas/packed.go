@@ -1,6 +1,9 @@
 package schemas
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // Points are stored packed, at under a third of their Avro size. Each number
 // is scaled to an integer (-1 when absent) and written as an Avro long: its
@@ -22,29 +25,41 @@ type numbers [6]int64
 
 // put adds the differences of next from n, which then becomes next.
 func (n *numbers) put(b []byte, next *numbers) []byte {
+	b = slices.Grow(b, rowRoom)
+	row, at := (*[rowRoom]byte)(b[len(b):len(b)+rowRoom]), uint(0)
 	for i := range n {
 		u := zigzag(next[i] - n[i])
-		if n[i] = next[i]; u >= 1<<14 {
-			b = appendZigzag(b, u)
-			continue
+		switch n[i] = next[i]; {
+		case u == 0:
+			row[at%64] = 0
+			at++
+		case u < 1<<14:
+			two := (0x7f - u) >> 63 // noise decides between one byte and two, so a branch would be mispredicted
+			row[at%64], row[at%64+1] = byte(u)|byte(two<<7), byte(u>>7)
+			at += 1 + uint(two)
+		default:
+			at = uint(len(appendZigzag(row[:at], u)))
 		}
-		two := (0x7f - u) >> 63 // noise decides between one byte and two, so a branch would be mispredicted
-		b = append(b, byte(u)|byte(two<<7), byte(u>>7))[:len(b)+1+int(two)]
 	}
-	return b
+	return b[:len(b)+int(at)]
 }
+
+// rowRoom is more than six longs can take.
+const rowRoom = 72
 
 // get is the inverse of put.
 func (n *numbers) get(r Reader) Reader {
 	for i := range n {
-		var delta int64
-		if len(r) > 2 && r[0]&r[1] < 0x80 {
-			two := uint64(r[0] >> 7)
-			delta, r = unzigzag(uint64(r[0]&0x7f)|uint64(r[1])<<7&-two), r[1+two:]
-		} else {
+		if len(r) < 3 || r[0]&r[1] >= 0x80 {
+			var delta int64
 			delta, r = r.Long()
+			n[i] += delta
+		} else if r[0] == 0 {
+			r = r[1:]
+		} else {
+			two := uint64(r[0] >> 7)
+			n[i], r = n[i]+unzigzag(uint64(r[0]&0x7f)|uint64(r[1])<<7&-two), r[1+two:]
 		}
-		n[i] += delta
 	}
 	return r
 }
