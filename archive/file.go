@@ -47,7 +47,7 @@ func (f *file) add(vehicle []byte, acceptedAt schemas.Time, input []byte) error 
 }
 
 // Read visits a file's chunks in turn. The chunk is reused.
-func Read(r io.Reader, visit func(vehicle string, chunk *schemas.Chunk) error) error {
+func Read(r io.Reader, visit func(vehicle string, acceptedAt schemas.Time, chunk *schemas.Chunk) error) error {
 	reader, err := ocf.NewReader(r, ocf.WithReaderSchema(schema), ocf.WithDecodeOpts(avro.TaggedUnions()))
 	if err != nil {
 		return fmt.Errorf("not a file of Milepost's archive: %w", err)
@@ -72,7 +72,7 @@ func Read(r io.Reader, visit func(vehicle string, chunk *schemas.Chunk) error) e
 		if err != nil {
 			return fmt.Errorf("the archive's file is cut short or damaged: %w", err)
 		}
-		if err := visit(archived.Vehicle, &chunk); err != nil {
+		if err := visit(archived.Vehicle, schemas.Time(archived.AcceptedAt), &chunk); err != nil {
 			return err
 		}
 	}

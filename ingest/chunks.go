@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"cmp"
+	"crypto/rand"
 	"errors"
 	"mime"
 	"net/http"
@@ -68,8 +69,11 @@ func (g *Gateway) postChunk(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	id, err := g.publish(r.Context(), g.Fleet.Input, vehicle, record, wait)
-	if err != nil {
+	var id string
+	if wait {
+		id = rand.Text()
+	}
+	if err := g.publish(r.Context(), g.Fleet.Input, vehicle, record, id); err != nil {
 		return err
 	}
 	answer := &done{Status: http.StatusAccepted}

@@ -8,6 +8,8 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"milepost/internal/api"
+	"milepost/schemas"
+	"milepost/store"
 )
 
 // outcomeTimeout is how long a caller who asked to wait is kept waiting.
@@ -33,11 +35,21 @@ func with[T any](body T, d *done, err error) (*doneWith[T], error) {
 	return &doneWith[T]{d.Status, d.Location, body}, nil
 }
 
-// command sends a record to a key of the fleet, and awaits its outcome.
+// command sends a record to a key of the fleet, and awaits its outcome. A
+// repeat under the same Idempotency-Key gets the first one's, for as long as that is stored.
 func (g *Gateway) command(ctx context.Context, key string, record []byte, success int) (*done, error) {
-	id, err := g.publish(ctx, g.Fleet.Input, key, record, true)
-	if err != nil {
-		return nil, err
+	id, repeatable := api.Secret(ctx, record)
+	var earlier *schemas.Outcome
+	var err error
+	if repeatable {
+		if earlier, err = store.Outcomes.Get(ctx, g.Store, id); err != nil {
+			return nil, api.StoreFailed(ctx, err)
+		}
+	}
+	if earlier == nil {
+		if err := g.publish(ctx, g.Fleet.Input, key, record, id); err != nil {
+			return nil, err
+		}
 	}
 	return g.await(ctx, id, success)
 }

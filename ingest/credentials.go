@@ -79,11 +79,21 @@ func (g *Gateway) sight(ctx context.Context, protocol, id, address string) {
 	if news {
 		d.sighted[id] = true
 	}
-	if d.mu.Unlock(); !news || g.Admit() != nil {
+	if d.mu.Unlock(); !news {
 		return
 	}
 	host, _, _ := net.SplitHostPort(address)
 	row := schemas.UnknownDevices.Append(nil, &schemas.UnknownDevice{ID: id, Protocol: protocol, Address: host, SeenAt: schemas.At(now)})
-	// It will try again, and so be listed, if this fails.
-	_ = g.Cluster.Publish(ctx, g.Writes.Record(nil, schemas.AppendWrite(nil, schemas.Write{Version: now.UnixMicro(), Row: row})))
+	_ = g.write(ctx, schemas.Write{Row: row}) // if this fails, the device's next try is listed
+}
+
+// write sends rows that no step owns straight to the store's writer, as of now.
+func (g *Gateway) write(ctx context.Context, writes ...schemas.Write) error {
+	var record []byte
+	now := time.Now().UnixMicro()
+	for _, w := range writes {
+		w.Version = now
+		record = schemas.AppendWrite(record, w)
+	}
+	return g.send(ctx, g.Writes.Record(nil, record))
 }

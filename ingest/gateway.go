@@ -6,7 +6,6 @@ package ingest
 
 import (
 	"context"
-	"crypto/rand"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -34,18 +33,16 @@ func (g *Gateway) Register(a *api.API) {
 	g.registerLetters(a)
 }
 
-// publish sends a command to its key. If awaited, it returns the id under
-// which the command's outcome will be stored.
-func (g *Gateway) publish(ctx context.Context, to *kafka.Topic, key string, value []byte, awaited bool) (id string, err error) {
+// publish sends a command to its key. Its outcome will be stored under id, unless that is empty.
+func (g *Gateway) publish(ctx context.Context, to *kafka.Topic, key string, value []byte, id string) error {
 	r := to.Record([]byte(key), value)
 	if request := api.RequestID(ctx); request != "" {
 		r.Headers = []kgo.RecordHeader{{Key: kafka.RequestHeader, Value: []byte(request)}}
 	}
-	if awaited {
-		id = rand.Text()
+	if id != "" {
 		r.Headers = append(r.Headers, kgo.RecordHeader{Key: kafka.CommandHeader, Value: []byte(id)})
 	}
-	return id, g.send(ctx, r)
+	return g.send(ctx, r)
 }
 
 // send returns nil once Kafka has the records durably.

@@ -10,6 +10,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"regexp"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -31,7 +32,11 @@ type message struct {
 	// unusable says why there is no chunk, and raw is then what to keep.
 	unusable error
 	raw      []byte
+	token    string
 }
+
+// secrets matches a vehicle's token, and the push token that an app may send after its name.
+var secrets = regexp.MustCompile(`(notificationToken\W+)[^"&]*|\b[A-Z2-7]{26}\b`)
 
 // take returns nil once a message is durable. One that can never be used goes
 // to the dead-letter queue, since a refusal would have its tracker send it for
@@ -41,12 +46,14 @@ func (g *Gateway) take(ctx context.Context, vehicle string, m *message) error {
 	if m.unusable == nil && m.chunk != nil {
 		record := m.chunk.Append(make([]byte, 0, 96))
 		if _, _, m.unusable = fleet.Screen(m.chunk, schemas.At(now)); m.unusable == nil {
-			_, err := g.publish(ctx, g.Fleet.Input, vehicle, record, false)
-			return err
+			return g.publish(ctx, g.Fleet.Input, vehicle, record, "")
 		}
 	}
 	if m.unusable == nil {
 		return nil
+	}
+	if m.token != "" {
+		m.raw = secrets.ReplaceAll(bytes.ReplaceAll(m.raw, []byte(m.token), nil), []byte("$1"))
 	}
 	r := &kgo.Record{Topic: g.Fleet.Input.Name, Partition: -1, Offset: -1, Timestamp: now, Key: []byte(vehicle), Value: m.raw}
 	f := dlq.Fail(r, fmt.Errorf("%s: %w", m.protocol, m.unusable), schemas.At(now))
@@ -103,9 +110,12 @@ func (g *Gateway) tracker(a *api.API, read func(*http.Request, []byte) *message,
 				return api.Invalid(http.StatusBadRequest, "id", "with the admin token, the message must name its vehicle: "+err.Error())
 			}
 		case vehicle == "":
-			g.sight(r.Context(), m.protocol, m.id, r.RemoteAddr)
+			if !secrets.MatchString(m.id) && !a.IsAdmin(m.id) { // people put tokens in the wrong field
+				g.sight(r.Context(), m.protocol, m.id, r.RemoteAddr)
+			}
 			return api.Unauthorized("Basic", "the token is not that of any vehicle")
 		}
+		m.token = token
 		if err := g.take(r.Context(), vehicle, m); err != nil {
 			return err
 		}
@@ -132,7 +142,7 @@ func (g *Gateway) holder(ctx context.Context, a *api.API, token string) (string,
 func readOsmAnd(r *http.Request, body []byte) *message {
 	m := &message{protocol: "osmand", raw: body}
 	params := r.URL.Query()
-	if bytes.HasPrefix(bytes.TrimSpace(body), []byte("{")) {
+	if start := bytes.TrimLeft(body, "\ufeff \t\r\n"); bytes.IndexAny(start, "{[") == 0 {
 		m.id, m.chunk, m.unusable = device.OsmAndJSON(body)
 		m.id = cmp.Or(m.id, device.OsmAndID(params))
 		return m
@@ -143,7 +153,6 @@ func readOsmAnd(r *http.Request, body []byte) *message {
 	}
 	m.id = device.OsmAndID(params)
 	m.chunk, m.unusable = device.OsmAnd(params, schemas.At(time.Now()))
-	params.Del("notificationToken") // a secret
 	m.raw = []byte(params.Encode())
 	return m
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"time"
 
 	"milepost/internal/api"
 	"milepost/processors/fleet"
@@ -50,13 +51,22 @@ func (g *Gateway) registerVehicles(a *api.API) {
 		})
 	route(a, "issue-token", http.MethodPost, token, "Give a vehicle a token, in place of any that it had", http.StatusCreated,
 		func(ctx context.Context, in *api.ByID) (*doneWith[Token], error) {
-			secret := rand.Text()
+			secret, _ := api.Secret(ctx, nil)
 			d, err := order(ctx, in.ID, schemas.RegistryOrder{Action: schemas.OrderToken, TokenHash: hashToken(secret)}, http.StatusCreated)
 			return with(Token{secret, "/osmand/" + url.PathEscape(secret)}, d, err)
 		})
 	route(a, "revoke-token", http.MethodDelete, token, "Revoke a vehicle's token", http.StatusNoContent,
 		func(ctx context.Context, in *api.ByID) (*done, error) {
 			return order(ctx, in.ID, schemas.RegistryOrder{Action: schemas.OrderToken}, http.StatusNoContent)
+		})
+	route(a, "forget-device", http.MethodDelete, "/v1/unknown-devices/{id}", "Take a device off the list, until it is refused again", http.StatusNoContent,
+		func(ctx context.Context, in *api.ByID) (*done, error) {
+			id := rand.Text()
+			if err := g.write(ctx, schemas.Write{Erase: true, Row: schemas.UnknownDevices.Append(nil, &schemas.UnknownDevice{ID: in.ID})},
+				schemas.Write{Row: schemas.Outcomes.Append(nil, &schemas.Outcome{ID: id, Time: schemas.At(time.Now())})}); err != nil {
+				return nil, err
+			}
+			return g.await(ctx, id, http.StatusNoContent)
 		})
 }
 

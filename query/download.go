@@ -44,14 +44,15 @@ func download[I any](a *api.API, id, path, mediaType string, write func(context.
 			api.KeepOpen(out.to)
 			c.SetHeader("Content-Type", mediaType)
 			err := write(ctx, in, out)
-			if _, known := errors.AsType[huma.StatusError](err); err == nil {
+			switch _, isProblem := errors.AsType[huma.StatusError](err); {
+			case err == nil:
 				_ = out.Flush()
-			} else if out.sent { // a broken connection is the only way left to say so
+			case out.sent: // a broken connection is the only way left to say so
 				slog.Warn("a download was cut short", "request_id", api.RequestID(ctx), "error", err)
 				panic(http.ErrAbortHandler)
-			} else if known {
+			case isProblem:
 				api.WriteProblem(out.to, err)
-			} else {
+			default:
 				api.WriteProblem(out.to, api.StoreFailed(ctx, err))
 			}
 		}}, nil

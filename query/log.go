@@ -20,13 +20,13 @@ type Figures struct {
 	FuelUsedPct *float64 `json:"fuel_used_pct,omitempty" doc:"For a vehicle whose litres are not known."`
 }
 
-// Entry is a trip, or the stop that follows one.
+// Entry is a trip, the stop that follows one, or idling between trips.
 type Entry struct {
-	Kind      string     `json:"kind" enum:"trip,stop"`
+	Kind      string     `json:"kind" enum:"trip,stop,idling"`
 	Vehicle   string     `json:"vehicle"`
-	Driver    *string    `json:"driver" doc:"Of the trip."`
+	Driver    *string    `json:"driver"`
 	Day       string     `json:"day" format:"date" doc:"On which it starts, in the time zone asked for."`
-	TripID    string     `json:"trip_id"`
+	TripID    string     `json:"trip_id,omitempty" doc:"For a stop, that of the trip before."`
 	StartTime time.Time  `json:"start_time"`
 	EndTime   *time.Time `json:"end_time" doc:"Null while it goes on."`
 	DurationS *float64   `json:"duration_s"`
@@ -57,15 +57,20 @@ func (l *logbook) entries(from, to schemas.Time) iter.Seq2[*Entry, error] {
 			yield(nil, err)
 			return
 		}
-		idling := &idling{}
-		idling.next, idling.stop = iter.Pull2(store.Events.Scan(l.ctx, l.store, l.span(from, schemas.EndOfTime)))
-		defer idling.stop()
+		events := &eventCursor{}
+		events.next, events.stop = iter.Pull2(store.Events.Scan(l.ctx, l.store, l.span(from, schemas.EndOfTime)))
+		defer events.stop()
 		stop := func(next *schemas.Trip) bool {
-			if last == nil || last.EndTime == nil || *last.EndTime < from || *last.EndTime >= to {
-				return true
+			entries, err := l.between(last, next, events, to)
+			for _, e := range entries {
+				if start := schemas.At(e.StartTime); start >= from && start < to && !yield(e, nil) {
+					return false
+				}
 			}
-			e, err := l.stop(last, next, idling)
-			return yield(e, err) && err == nil
+			if err != nil {
+				yield(nil, err)
+			}
+			return err == nil
 		}
 		for trip, err := range store.Trips.Scan(l.ctx, l.store, l.span(from, schemas.EndOfTime)) {
 			if err != nil {
@@ -95,42 +100,53 @@ func (l *logbook) trip(t *schemas.Trip) *Entry {
 	return e
 }
 
-func (l *logbook) stop(after, before *schemas.Trip, idling *idling) (e *Entry, err error) {
-	until := schemas.EndOfTime
-	if before == nil {
-		e = l.entry("stop", after, *after.EndTime, nil)
-	} else {
-		e, until = l.entry("stop", after, *after.EndTime, &before.StartTime), before.StartTime
+// between returns the stop between two trips, of which either may be nil, and
+// the idling in it that starts before a time.
+func (l *logbook) between(after, before *schemas.Trip, events *eventCursor, limit schemas.Time) (entries []*Entry, err error) {
+	var from schemas.Time
+	var end *schemas.Time
+	to := schemas.EndOfTime
+	if before != nil {
+		to, end = before.StartTime, &before.StartTime
 	}
-	e.StartLat, e.StartLon, e.EndLat, e.EndLon = after.EndLat, after.EndLon, after.EndLat, after.EndLon
-	e.IdleS, err = idling.within(*after.EndTime, until)
-	return e, err
+	if after != nil {
+		if after.EndTime == nil {
+			return nil, nil
+		}
+		from = *after.EndTime
+		entries = append(entries, l.entry("stop", after, from, end).at(after.EndLat, after.EndLon))
+	}
+	for ; ; events.event = nil {
+		if events.event == nil {
+			if events.event, err, _ = events.next(); events.event == nil {
+				return entries, err
+			}
+		}
+		e := events.event
+		if e.Type == schemas.EventIdlingEnded && e.DurationS != nil {
+			began := max(e.Time-schemas.Time(*e.DurationS*float64(schemas.Second)), from)
+			if ended := min(e.Time, to); ended > began {
+				idling := l.entry("idling", &schemas.Trip{Driver: e.Driver}, began, &ended).at(e.Lat, e.Lon)
+				idling.Figures = Figures{IdleS: *idling.DurationS, FuelUsedL: e.FuelL, FuelUsedPct: e.FuelPct}
+				entries = append(entries, idling)
+			}
+		}
+		if e.Time > to || e.Time >= limit && e.Type == schemas.EventIdlingStarted {
+			return entries, nil
+		}
+	}
 }
 
-// idling walks a vehicle's events for the idling that was not in a trip.
-type idling struct {
+func (e *Entry) at(lat, lon *float64) *Entry {
+	e.StartLat, e.StartLon, e.EndLat, e.EndLon = lat, lon, lat, lon
+	return e
+}
+
+// eventCursor is a vehicle's events, and the next of them once it has been read.
+type eventCursor struct {
 	next  func() (*schemas.FleetEvent, error, bool)
 	stop  func()
 	event *schemas.FleetEvent
-}
-
-// within must be asked of spans in order.
-func (i *idling) within(from, to schemas.Time) (seconds float64, err error) {
-	for more := true; ; i.event = nil {
-		if i.event == nil {
-			if i.event, err, more = i.next(); err != nil || !more {
-				return seconds, err
-			}
-		}
-		e := i.event
-		if e.Type == schemas.EventIdlingEnded && e.DurationS != nil {
-			began := e.Time - schemas.Time(*e.DurationS*float64(schemas.Second))
-			seconds += max(min(e.Time, to)-max(began, from), 0).Seconds()
-		}
-		if e.Time > to {
-			return seconds, nil
-		}
-	}
 }
 
 // Day is one driver's use of one vehicle on one day.
@@ -146,9 +162,10 @@ type Day struct {
 }
 
 func (d *Day) add(e *Entry) {
-	if e.Kind == "stop" {
+	switch e.Kind {
+	case "stop":
 		d.Stops++
-	} else {
+	case "trip":
 		d.Trips, d.DrivingS = d.Trips+1, plus(d.DrivingS, *e.DurationS)
 	}
 	d.DistanceM, d.IdleS = plus(d.DistanceM, e.DistanceM), plus(d.IdleS, e.IdleS)

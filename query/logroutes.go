@@ -94,7 +94,7 @@ func (q *Reads) registerLog(a *api.API) {
 		if err != nil {
 			return nil, err
 		}
-		// A stop of no length starts with the trip after it, and a page may end between the two.
+		// Entries of different kinds may start together, and a page may end between them.
 		return api.Paginate(ctx, api.List{Paging: in.Paging}, func(from api.Cursor, _ schemas.Time) iter.Seq2[*Entry, error] {
 			return filter(q.entries(ctx, l, from), func(e *Entry) (bool, error) {
 				at := entryCursor(e)
@@ -137,11 +137,7 @@ func (q *Reads) registerLog(a *api.API) {
 }
 
 func entryCursor(e *Entry) api.Cursor {
-	c := api.Cursor{ID: e.Vehicle, Time: schemas.At(e.StartTime)}
-	if e.Kind == "trip" {
-		c.Sequence = 1
-	}
-	return c
+	return api.Cursor{ID: e.Vehicle, Time: schemas.At(e.StartTime), Sequence: int64(slices.Index([]string{"stop", "idling", "trip"}, e.Kind))}
 }
 
 func exportLog(a *api.API, id, path, columns string, rows func(context.Context, *drivingLog) iter.Seq2[[]string, error]) {

@@ -8,6 +8,7 @@ import (
 	"math"
 
 	"milepost/internal/api"
+	"milepost/processors/fleet/trip"
 	"milepost/schemas"
 	"milepost/store"
 )
@@ -34,6 +35,9 @@ func (q *Reads) lines(ctx context.Context, in *trackInput, visit func([]schemas.
 		} else if !f.Valid() {
 			continue
 		}
+		if n := len(line); n > 1 && isSpike(line[n-2], line[n-1], f) {
+			line = line[:n-1]
+		}
 		if n := len(line); n > 0 {
 			last := line[n-1]
 			if broken := f.Time-last.Time >= trackGap || math.Abs(f.Lon-last.Lon) > 180; broken || n == linePoints {
@@ -49,6 +53,14 @@ func (q *Reads) lines(ctx context.Context, in *trackInput, visit func([]schemas.
 		visit(thin(line, in.ToleranceM))
 	}
 	return nil
+}
+
+// isSpike reports whether no vehicle could have reached b between a and c.
+func isSpike(a, b, c schemas.Fix) bool {
+	impossible := func(from, to schemas.Fix) bool {
+		return trip.Meters(trip.Place{Lat: from.Lat, Lon: from.Lon}, trip.Place{Lat: to.Lat, Lon: to.Lon}) > 100+trip.MetersAt(trip.ImpossibleKPH, to.Time-from.Time)
+	}
+	return impossible(a, b) && impossible(b, c) && !impossible(a, c)
 }
 
 // thin is Douglas and Peucker's method, in place.

@@ -50,13 +50,14 @@ const rowRoom = 72
 // get is the inverse of put.
 func (n *numbers) get(r Reader) Reader {
 	for i := range n {
-		if len(r) < 3 || r[0]&r[1] >= 0x80 {
+		switch {
+		case len(r) < 3 || r[0]&r[1] >= 0x80:
 			var delta int64
 			delta, r = r.Long()
 			n[i] += delta
-		} else if r[0] == 0 {
+		case r[0] == 0:
 			r = r[1:]
-		} else {
+		default:
 			two := uint64(r[0] >> 7)
 			n[i], r = n[i]+unzigzag(uint64(r[0]&0x7f)|uint64(r[1])<<7&-two), r[1+two:]
 		}

@@ -34,18 +34,25 @@ func storeWrites(s *store.Store) effect.Handler {
 			}
 		}
 		// An outcome promises that its command's rows can be read. So it goes
-		// after them, and stays with any row of the same instant that failed.
+		// after them, and stays with any row of the same instant that failed, or
+		// with any at all that is about to be tried again.
 		left := leftovers{}
+		var outage error
 		failedAt := map[int64]*kgo.Record{}
 		for i, err := range s.Write(ctx, rows.writes) {
 			left.add(rows.from[i], rows.writes[i], err)
-			failedAt[rows.writes[i].Version/1000] = rows.from[i]
+			if failedAt[rows.writes[i].Version/1000] = rows.from[i]; errors.Is(err, store.ErrUnavailable) {
+				outage = err
+			}
 		}
 		var ready batch
 		for i, w := range outcomes.writes {
-			if r := failedAt[w.Version/1000]; r != nil {
+			switch r := failedAt[w.Version/1000]; {
+			case r != nil:
 				left.add(r, w, nil)
-			} else {
+			case outage != nil:
+				left.add(outcomes.from[i], w, outage)
+			default:
 				ready.add(outcomes.from[i], w)
 			}
 		}

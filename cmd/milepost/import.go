@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -88,7 +89,9 @@ func (c *importCmd) Run(ctx context.Context) error {
 			say("%s: %s", name, note)
 		}
 	}
-	if im.Rows() == 0 {
+	if im.Rows() == 0 && setAside == 0 && c.Vehicle != "" {
+		return fmt.Errorf("the files hold no row of %q", c.Vehicle)
+	} else if im.Rows() == 0 {
 		return errors.New("no row could be used")
 	}
 
@@ -106,14 +109,24 @@ func (c *importCmd) Run(ctx context.Context) error {
 // files replaces each folder by the archive's files under it.
 func (c *importCmd) files() (names []string, err error) {
 	for _, root := range c.Files {
-		err = errors.Join(err, filepath.WalkDir(root, func(name string, entry fs.DirEntry, err error) error {
-			if err == nil && !entry.IsDir() && (name == root || filepath.Ext(name) == ".avro") {
-				names = append(names, name)
+		if info, err := os.Stat(root); err != nil {
+			return nil, err
+		} else if !info.IsDir() {
+			names = append(names, root)
+			continue
+		}
+		before := len(names)
+		err = fs.WalkDir(os.DirFS(root), ".", func(name string, _ fs.DirEntry, err error) error {
+			if filepath.Ext(name) == ".avro" {
+				names = append(names, filepath.Join(root, name))
 			}
 			return err
-		}))
+		})
+		if err != nil || len(names) == before {
+			return nil, cmp.Or(err, fmt.Errorf("%s holds no .avro file of the archive; name GPX and CSV files themselves", root))
+		}
 	}
-	return names, err
+	return names, nil
 }
 
 func printImported(vehicles []*importer.Summary, rows, setAside int) error {

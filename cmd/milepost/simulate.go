@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"milepost/internal/client"
@@ -23,6 +24,9 @@ type fleetFlags struct {
 func (f *fleetFlags) Validate() error {
 	if f.Vehicles < 1 || f.Seconds() < 1 || f.ChunkPoints < 1 || f.ChunkPoints > schemas.MaxChunkPoints {
 		return fmt.Errorf("--vehicles must be at least 1, --duration at least 1s, and --chunk-points from 1 to %d", schemas.MaxChunkPoints)
+	}
+	if shares := []float64{f.Disorder, f.Duplicates, f.Incidents, f.Backlog}; slices.Min(shares) < 0 || slices.Max(shares) > 1 {
+		return errors.New("--disorder, --duplicates, --incidents and --backlog must be from 0 to 1")
 	}
 	return nil
 }

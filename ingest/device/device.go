@@ -6,6 +6,7 @@
 package device
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"strconv"
@@ -19,6 +20,7 @@ type message struct {
 	fix     schemas.Fix
 	placed  bool
 	reading schemas.Reading
+	alarm   string
 }
 
 func newMessage() *message {
@@ -27,18 +29,35 @@ func newMessage() *message {
 
 func (m *message) place(lat, lon float64) { m.fix.Lat, m.fix.Lon, m.placed = lat, lon, true }
 
+// says reports whether the message has anything for the status stream.
+func (m *message) says() bool {
+	r := &m.reading
+	return r.Engine != schemas.EngineUnsaid || r.Driver != "" || schemas.Present(r.FuelL) || schemas.Present(r.FuelPct) || schemas.Present(r.OdometerM)
+}
+
 // addTo adds the message's points. One that says nothing still shows that its tracker is alive.
 func (m *message) addTo(c *schemas.Chunk, at schemas.Time) *schemas.Chunk {
-	m.fix.Time, m.reading.Time, c.Brief = at, at, true
+	m.fix.Time, m.reading.Time, m.reading.Driver, c.Brief = at, at, label(m.reading.Driver), true
 	if m.placed {
 		c.Movement = append(c.Movement, m.fix)
 	}
-	r := &m.reading
-	if !m.placed || r.Engine != schemas.EngineUnsaid || r.Driver+r.Alarm != "" ||
-		schemas.Present(r.FuelL) || schemas.Present(r.FuelPct) || schemas.Present(r.OdometerM) {
-		c.Status = append(c.Status, *r)
+	if m.says() || !m.placed && m.alarm == "" {
+		c.Status = append(c.Status, m.reading)
+	}
+	// Trackers' clocks count seconds, so an alarm may share its time with an
+	// earlier reading, and would pass for a repeat. It gets a millisecond of its own.
+	if m.alarm != "" {
+		r := schemas.ReadingAt(at + 1 + schemas.Time(crc16([]byte(m.alarm))%64))
+		r.Alarm = label(m.alarm)
+		c.Status = append(c.Status, r)
 	}
 	return c
+}
+
+// label makes a name fit.
+func label(name string) string {
+	name = strings.ToValidUTF8(name, "\uFFFD")
+	return strings.ToValidUTF8(name[:min(len(name), schemas.MaxTextBytes)], "")
 }
 
 // number reads text or a JSON value, and returns nil if it is not a number.
@@ -67,7 +86,7 @@ func known(v any, factor float64) float64 {
 
 // unmarshal leaves out a value of the wrong type, and reads the rest.
 func unmarshal(body []byte, v any) error {
-	err := json.Unmarshal(body, v)
+	err := json.Unmarshal(bytes.TrimPrefix(body, []byte("\ufeff")), v)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); err == nil || ok && wrong.Field != "" {
 		return nil
 	}

@@ -40,10 +40,12 @@ var osmAndCases = map[string]string{
 	"location=1,2&timestamp=1442068686579&speed=-1&heading=x":               "[{time:2015-09-12T14:38:06.579Z,lat:1,lon:2}]",
 	"lat=1&lon=2&timestamp=2016-01-27T18:55:47+01:00&valid=0":               "time:2016-01-27T17:55:47Z,lat:1,lon:2,valid:false",
 	"lat=1&lon=2&timestamp=2014-06-04+09:10:11&valid=true":                  "time:2014-06-04T09:10:11Z,lat:1,lon:2}",
-	"ignition=1&fuel=12.5&fuelLevel=20&odometer=9&driverUniqueId=k&alarm=a": "{status:[{time:1970-01-02T00:00:00Z,engine_on:true,fuel_l:12.5,fuel_pct:20,odometer_m:9,driver:k,alarm:a}]",
-	"batt=50":                       "{status:[{time:1970-01-02T00:00:00Z}]",
-	"lat=1":                         "must both be numbers",
-	"timestamp=2016-01-27T18:55:47": "ISO 8601 with a zone",
+	"ignition=1&fuel=12.5&fuelLevel=20&odometer=9&driverUniqueId=k&alarm=a": "{status:[{time:1970-01-02T00:00:00Z,engine_on:true,fuel_l:12.5,fuel_pct:20,odometer_m:9,driver:k},{time:1970-01-02T00:00:00.002Z,alarm:a}]",
+	"lat=null&lon=null&driverUniqueId=M%FCller":                             "{status:[{time:1970-01-02T00:00:00Z,driver:M\ufffdller}]",
+	"latitude=1&longitude=2":                                                "none of OsmAnd's parameters",
+	"batt=50":                                                               "{status:[{time:1970-01-02T00:00:00Z}]",
+	"lat=1":                                                                 "must both be numbers",
+	"timestamp=2016-01-27T18:55:47":                                         "ISO 8601 with a zone",
 }
 
 func osmAnd(query string) (*schemas.Chunk, error) {
@@ -55,7 +57,7 @@ const when = `"timestamp":"2026-05-04T08:00:00.250Z"`
 
 var osmAndJSONCases = map[string]string{
 	`{"device_id":7,"location":{` + when + `,"coords":{"latitude":1,"longitude":2,"speed":10,"heading":-1,"accuracy":"?"},"odometer":0,"battery":{"level":0.5}}}`: "{movement:[{time:2026-05-04T08:00:00.25Z,lat:1,lon:2,speed_kph:36",
-	`{"location":{` + when + `,"odometer":12,"extras":{"ignition":false,"alarm":"sos"}}}`:                                                                         "engine_on:false,odometer_m:12,alarm:sos",
+	`{"location":{` + when + `,"odometer":12,"extras":{"ignition":false,"alarm":"sos"}}}`:                                                                         "engine_on:false,odometer_m:12},{time:2026-05-04T08:00:00.2",
 	`{"location":{` + when + `,"coords":{"latitude":1}}}`:                                                                                                         "needs a latitude and a longitude",
 	`{"location":{` + when + `,"coords":{"latitude":"north","longitude":2}}}`:                                                                                     "needs a latitude and a longitude",
 	`{"location":{}}`: "timestamp is required",
@@ -92,9 +94,9 @@ func frame(data string) string {
 const moving, lost = "0000019DF2003000 00 FB4D5370 1939322E 0099 004D 17 0013", "0000019DF2003000 02 FB4D5370 1939322E 0000 0000 00 0000"
 
 var teltonikaCases = map[string]string{
-	frame("08 01" + moving + "FD 06  03 EF01 30FF FD02  01 54 0190  01 10 000003E8  01 4E 00000000000000AB  01"):  "lat:42.3178798,lon:-7.8818448,speed_kph:19,heading:77}],status:[{time:2026-05-04T07:59:51.808Z,engine_on:true,fuel_l:40,odometer_m:1000,driver:00000000000000AB,alarm:harsh_braking}]",
+	frame("08 01" + moving + "FD 06  03 EF01 30FF FD02  01 54 0190  01 10 000003E8  01 4E 00000000000000AB  01"):  "lat:42.3178798,lon:-7.8818448,speed_kph:19,heading:77}],status:[{time:2026-05-04T07:59:51.808Z,engine_on:true,fuel_l:40,odometer_m:1000,driver:00000000000000AB},{time:2026-05-04T07:59:51.8",
 	frame("8E 01" + moving + "0000 0003  0001 00FC01  0000  0001 0185 00000002  0000  0001 0100 0003 414243  01"): "status:[{time:2026-05-04T07:59:51.808Z,odometer_m:2000}]",
-	frame("08 01" + lost + "00 00 00 00 00 00 01"):                                                                "lon:-7.8818448,valid:false}],status:[{time:2026-05-04T07:59:51.808Z,alarm:sos}]",
+	frame("08 01" + lost + "00 00 00 00 00 00 01"):                                                                "lon:-7.8818448,valid:false}],status:[{time:2026-05-04T07:59:51.838Z,alarm:sos}]",
 	frame("08 02" + moving + "00 00 00 00 00 00 02"):                                                              "do not fit",
 	frame("08 01" + moving + "00 00 00 00 00 00 02"):                                                              "do not fit",
 	frame("10 01 00 01"):             "codec 0x10 is not supported",

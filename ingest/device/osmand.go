@@ -29,12 +29,15 @@ func OsmAnd(params url.Values, now schemas.Time) (*schemas.Chunk, error) {
 	if location := params.Get("location"); location != "" {
 		lat, lon, _ = strings.Cut(location, ",")
 	}
-	if lat != "" || lon != "" {
-		y, x := number(lat), number(lon)
-		if y == nil || x == nil {
-			return nil, errors.New("lat and lon must both be numbers")
-		}
+	m.attributes(params.Get)
+	switch y, x := number(lat), number(lon); {
+	case y != nil && x != nil:
 		m.place(*y, *x)
+	case m.says() || m.alarm != "":
+	case lat != "" || lon != "":
+		return nil, errors.New("lat and lon must both be numbers")
+	case !params.Has("timestamp") && !params.Has("batt") && OsmAndID(params) == "": // not even a heartbeat
+		return nil, errors.New("it has none of OsmAnd's parameters, such as lat and lon")
 	}
 	m.fix.SpeedKPH = known(params.Get("speed"), kphPerKnot)
 	m.fix.Heading = known(cmp.Or(params.Get("bearing"), params.Get("heading")), 1)
@@ -42,7 +45,6 @@ func OsmAnd(params url.Values, now schemas.Time) (*schemas.Chunk, error) {
 	if valid := params.Get("valid"); valid != "" && !strings.EqualFold(valid, "true") && valid != "1" {
 		m.fix.AccuracyM = schemas.NoFix
 	}
-	m.attributes(params.Get)
 	return m.addTo(new(schemas.Chunk), at), nil
 }
 
@@ -53,7 +55,7 @@ func (m *message) attributes(get func(string) string) {
 		r.Engine = schemas.EngineOf(&on)
 	}
 	r.FuelL, r.FuelPct, r.OdometerM = known(get("fuel"), 1), known(get("fuelLevel"), 1), known(get("odometer"), 1)
-	r.Driver, r.Alarm = get("driverUniqueId"), get("alarm")
+	r.Driver, m.alarm = get("driverUniqueId"), get("alarm")
 }
 
 func osmAndTime(text string, now schemas.Time) (schemas.Time, error) {
@@ -82,7 +84,7 @@ func OsmAndJSON(body []byte) (id string, _ *schemas.Chunk, _ error) {
 	var j struct {
 		DeviceID any `json:"device_id"`
 		Location struct {
-			Timestamp string
+			Timestamp any
 			Coords    *struct{ Latitude, Longitude, Speed, Heading, Accuracy any }
 			Odometer  any
 			Alarm     string
@@ -92,10 +94,10 @@ func OsmAndJSON(body []byte) (id string, _ *schemas.Chunk, _ error) {
 	err := unmarshal(body, &j)
 	if id = text(j.DeviceID); err != nil {
 		return id, nil, err
-	} else if j.Location.Timestamp == "" {
+	} else if text(j.Location.Timestamp) == "" {
 		return id, nil, errors.New("location.timestamp is required")
 	}
-	at, err := osmAndTime(j.Location.Timestamp, 0)
+	at, err := osmAndTime(text(j.Location.Timestamp), 0)
 	if err != nil {
 		return id, nil, err
 	}
@@ -109,7 +111,7 @@ func OsmAndJSON(body []byte) (id string, _ *schemas.Chunk, _ error) {
 		m.fix.SpeedKPH, m.fix.Heading, m.fix.AccuracyM = known(c.Speed, kphPerMPS), known(c.Heading, 1), known(c.Accuracy, 1)
 	}
 	m.attributes(func(name string) string { return text(j.Location.Extras[name]) })
-	m.reading.Alarm = cmp.Or(j.Location.Alarm, m.reading.Alarm)
+	m.alarm = cmp.Or(j.Location.Alarm, m.alarm)
 	if meters := known(j.Location.Odometer, 1); meters > 0 { // the app may leave it at 0
 		m.reading.OdometerM = meters
 	}

@@ -142,7 +142,7 @@ func (r *records) record(chunk *schemas.Chunk) {
 		m.fix.SpeedKPH, m.fix.Heading = float64(kph), float64(angle)
 	}
 	if priority == panicPriority {
-		m.reading.Alarm = "sos"
+		m.alarm = "sos"
 	}
 	cause := r.take(r.width)
 	r.take(r.width) // the count of all values
@@ -194,6 +194,6 @@ func (m *message) io(id, value uint64, isCause bool) {
 		}
 	}
 	if alarm := alarms[[2]uint64{id, value}]; isCause && alarm != "" {
-		r.Alarm = alarm
+		m.alarm = alarm
 	}
 }

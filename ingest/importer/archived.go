@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"time"
 
 	"milepost/archive"
 	"milepost/processors/fleet"
@@ -23,15 +22,15 @@ func isArchived(file io.ReadSeeker) bool {
 
 // readArchived takes in a file of the archive, each point as a row and each chunk as a line.
 func (im *Import) readArchived(ctx context.Context, name string, file io.Reader) error {
-	line, now := 0, schemas.At(time.Now())
-	return archive.Read(bufio.NewReader(file), func(vehicle string, chunk *schemas.Chunk) error {
+	line := 0
+	return archive.Read(bufio.NewReader(file), func(vehicle string, acceptedAt schemas.Time, chunk *schemas.Chunk) error {
 		if line++; im.Vehicle != "" && vehicle != im.Vehicle {
 			return ctx.Err()
 		}
-		ends, removed, err := fleet.Screen(chunk, now)
+		ends, removed, err := fleet.Screen(chunk, acceptedAt)
 		if err = cmp.Or(err, schemas.CheckKey([]byte(vehicle))); err != nil {
 			im.Report(Aside{name, line, err.Error(), false})
-			return nil
+			return ctx.Err()
 		}
 		for _, a := range removed {
 			im.Report(Aside{name, line, fmt.Sprintf("%s[%d]: %s", a.Stream, a.Index, a.Reason), a.Reason == fleet.ValueOutOfRange})

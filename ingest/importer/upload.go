@@ -20,6 +20,8 @@ const (
 	// A chunk is much longer than a tracker's, since each costs a round trip.
 	chunkPoints    = schemas.MaxChunkPoints / 2
 	vehiclesAtOnce = 32
+	// continuedWithin is how soon after a recording the vehicle's other points make it part of a longer one.
+	continuedWithin = 10 * schemas.Minute
 )
 
 // Upload sends what was read, and tells progress of each chunk's rows. With
@@ -84,7 +86,15 @@ func (im *Import) uploadVehicle(ctx context.Context, c *client.Client, s *Summar
 	if err != nil || s.Known == s.Rows {
 		return err
 	}
-	chunk.Final = true
+	// A file that fills a hole in a drive does not end it.
+	later := stored(ctx, c, &Summary{Vehicle: s.Vehicle, From: s.To + 1, To: s.To + continuedWithin}, "/positions")
+	defer later.stop()
+	if known.ID != "" {
+		later.has(s.To + 1)
+	}
+	if chunk.Final = chunk.Final || last == s.To && (known.ID == "" || later.at == math.MaxInt64); later.err != nil {
+		return later.err
+	}
 	if err := send(client.Delivery{Wait: wait}); err != nil || !wait || known.ID == "" {
 		return err
 	}

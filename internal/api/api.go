@@ -4,9 +4,11 @@ package api
 
 import (
 	"context"
+	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
 	"crypto/subtle"
+	"encoding/base32"
 	"encoding/json"
 	"log/slog"
 	"maps"
@@ -97,12 +99,33 @@ func Reply(w http.ResponseWriter, status int, body any) {
 // KeepOpen lifts the server's read deadline, which is for bodies, and would end a long reply.
 func KeepOpen(w http.ResponseWriter) { _ = http.NewResponseController(w).SetReadDeadline(time.Time{}) }
 
-type requestIDKey struct{}
+type requestKey struct{}
+
+type request struct{ id, seed string }
 
 // RequestID returns the id that follows a request through the topics and logs.
 func RequestID(ctx context.Context) string {
-	id, _ := ctx.Value(requestIDKey{}).(string)
-	return id
+	r, _ := ctx.Value(requestKey{}).(request)
+	return r.id
+}
+
+func (a *API) seed(r *http.Request) string {
+	if key := r.Header.Get("Idempotency-Key"); key != "" {
+		return string(a.token[:]) + r.Method + r.URL.EscapedPath() + " " + key
+	}
+	return ""
+}
+
+// Secret returns text that cannot be guessed. For one purpose it is the same
+// whenever a request is repeated with its Idempotency-Key, and then repeatable is set.
+func Secret(ctx context.Context, purpose []byte) (text string, repeatable bool) {
+	r, _ := ctx.Value(requestKey{}).(request)
+	if r.seed == "" {
+		return rand.Text(), false
+	}
+	mac := hmac.New(sha256.New, []byte(r.seed))
+	mac.Write(purpose)
+	return base32.StdEncoding.EncodeToString(mac.Sum(nil))[:26], true
 }
 
 var plainID = regexp.MustCompile(`^[\w.:-]{1,64}$`)
@@ -125,7 +148,7 @@ func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		WriteProblem(w, huma.NewError(max(probe.Code, http.StatusNotFound), "see /openapi.json for the routes"))
 		return
 	case a.public[route] || a.IsAdmin(Bearer(r)):
-		a.mux.ServeHTTP(reply, r.WithContext(context.WithValue(r.Context(), requestIDKey{}, id)))
+		a.mux.ServeHTTP(reply, r.WithContext(context.WithValue(r.Context(), requestKey{}, request{id, a.seed(r)})))
 		a.observe(route, reply, id, started)
 	default:
 		WriteProblem(reply, Unauthorized("Bearer", "send the admin token as Authorization: Bearer TOKEN"))

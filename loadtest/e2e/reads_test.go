@@ -140,9 +140,9 @@ func TestTheDrivingLogAndTracks(t *testing.T) {
 		}
 		return lines
 	}
-	u.must(expect(entries(seoul("from", "2026-05-05")), "[trip 05T01:00+09 6000 m 0 s 1 l stop 05T01:10+09 0 m 319 s NaN l]"))
+	u.must(expect(entries(seoul("from", "2026-05-05")), "[trip 05T01:00+09 6000 m 0 s 1 l stop 05T01:10+09 0 m 0 s NaN l idling 05T01:11+09 0 m 319 s NaN l]"))
 	u.must(expect(slices.Concat(entries(seoul("to", "2026-05-04T23:05:00+09:00")), entries(seoul("from", "2026-05-04T23:05:00+09:00"))), entries(seoul())))
-	u.must(expect(len(entries(seoul("driver", "kim", "vehicle", "=log"))), 4))
+	u.must(expect(len(entries(seoul("driver", "kim", "vehicle", "=log"))), 6))
 
 	days, err := client.All[query.Day](t.Context(), u.api, "/v1/driving-log/days", seoul())
 	u.must(cmp.Or(err, expect(len(days), 3)))
@@ -166,4 +166,13 @@ func TestTheDrivingLogAndTracks(t *testing.T) {
 	if trips, km := u.trips("exported"); len(trips) != 3 || math.Abs(km-18) > 0.1 {
 		t.Errorf("its GPX gives %d trips and %.1f km", len(trips), km)
 	}
+
+	// A file that fills a hole repairs the drive, and does not cut it.
+	holed := drive(0, 300)
+	holed.Movement, holed.Status = slices.Delete(holed.Movement, 100, 140), nil
+	u.send("holed", holed)
+	u.send("whole", drive(0, 200))
+	u.must(os.WriteFile(name, []byte(u.answers(200, http.MethodGet, "/v1/vehicles/whole/track.gpx", "")), 0o600))
+	u.contains(u.milepost("import", "--wait", "--vehicle", "holed", name), "40 rows imported", "worked out again")
+	u.must(expect(len(list[schemas.Trip](u, "holed", "trips")), 1))
 }

@@ -217,14 +217,21 @@ func TestATokenWritesItsVehicleAndNothingElse(t *testing.T) {
 	as("Bearer "+token, 401, "POST", "/v1/vehicles/phone/token", "")
 	as("", 401, "GET", "/osmand/"+old+"?id=lost-phone&lat=50&lon=8", "")
 
+	u.eventually(func() error {
+		return expect(strings.Contains(u.answers(200, http.MethodGet, "/v1/unknown-devices", ""), "lost-phone"), true)
+	})
+	u.answers(204, http.MethodDelete, "/v1/unknown-devices/lost-phone", "")
+	u.must(expect(strings.Contains(u.answers(200, http.MethodGet, "/v1/unknown-devices", ""), "lost-phone"), false))
+
 	// A message that can never be used must not block the app's queue.
-	as("", 200, "POST", "/osmand/"+token, "lat=north&lon=8&notificationToken=hush-hush")
+	as("", 200, "POST", "/osmand/"+token, "lat=north&lon=8&notificationToken=hush-hush&id="+token)
+	as("", 200, "POST", "/osmand/"+token, `{"notificationToken": "hush-hush"}`)
 	u.eventually(func() error {
 		letters, err := client.All[schemas.DeadLetter](t.Context(), u.api, "/v1/dlq", url.Values{"key": {"phone"}})
-		if len(letters) != 1 {
+		if len(letters) != 2 {
 			return fmt.Errorf("got %v: %w", letters, err)
 		}
-		return expect(letters[0].Error, "osmand: lat and lon must both be numbers")
+		return expect(strings.Contains(letters[0].Error+letters[1].Error, "osmand: lat and lon must both be numbers"), true)
 	})
 	for _, topic := range []string{"fleet.in", "dlq"} {
 		for record, err := range u.api.Records(t.Context(), topic, url.Values{"key": {"phone"}}) {
@@ -263,7 +270,13 @@ func TestTheRegistry(t *testing.T) {
 	u.answers(404, http.MethodDelete, winner, "", "not registered")
 	u.answers(404, http.MethodGet, winner, "")
 	u.answers(200, http.MethodPut, "/v1/vehicles/heir", `{"name":"<상속>","plate":"12가 3456","speed_limit_kph":20,`+imei+"}", `"id":"heir"`)
-	u.token("heir")
+	issue := func() string {
+		_, reply, _ := u.call(http.MethodPost, "/v1/vehicles/heir/token", "", "Idempotency-Key", "once")
+		return parse[ingest.Token](u, reply).Token
+	}
+	first, again, newer := issue(), issue(), u.token("heir")
+	u.must(expect([]string{again, issue()}, []string{first, first}))
+	u.answers(200, http.MethodGet, "/osmand/"+newer+"?batt=1&timestamp=1777881500", "")
 	u.answers(200, http.MethodGet, "/v1/vehicles/heir", "", `"plate":"12가 3456"`, imei, `"registered":true,"has_token":true`)
 	for body, want := range map[string]string{`{"imei":"12"}`: "body.imei", `{"groups":[""]}`: "body.groups[0]", `{"tank_l":0}`: "body.tank_l", `{"colour":"red"}`: "colour"} {
 		u.answers(422, http.MethodPut, "/v1/vehicles/heir", body, want)

@@ -84,6 +84,9 @@ func ragged(topic string) (records []*kgo.Record) {
 				f.SpeedKPH = -1
 			}
 		}
+		for i := range c.Status { // the peer has no fallback on the odometer, which the workloads never need
+			c.Status[i].OdometerM = schemas.Absent
+		}
 		if len(c.Status) > 0 && oneIn(20) {
 			c.Status[0].Driver = []string{"Ada", "Žofia"}[random.IntN(2)]
 		}

@@ -35,11 +35,14 @@ func (p *processor) Points(fixes []schemas.Fix, readings []schemas.Reading) {
 		if last == 0 {
 			p.beginStretch(0)
 		} else if at > last && (outdated || at/stretchSpan != last/stretchSpan) {
-			d.Expire(at)
-			checkpoint := p.stretchUpTo(at)
+			// It goes as early as it can, so that a gap belongs to the new stretch: late
+			// points in it then get today's settings, and need nothing that may have expired.
+			cut := min(max(v.Floor.time(), last+1), at)
+			d.Expire(cut)
+			checkpoint := p.stretchUpTo(cut)
 			checkpoint.State = appendDetector(nil, &v.Detector)
 			step.Write(p.c, schemas.Checkpoints, checkpoint)
-			p.beginStretch(at)
+			p.beginStretch(cut)
 		}
 		end := at - at%stretchSpan + stretchSpan - 1
 		if at == last && outdated {

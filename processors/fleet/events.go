@@ -56,8 +56,10 @@ func describe(vehicle string, e *watch.Event) (event *schemas.FleetEvent, ended 
 		event.TopSpeedKPH, event.SpeedLimitKPH = amount(), new(e.Limit)
 	case schemas.EventHarshBraking, schemas.EventHarshAcceleration:
 		event.AccelerationMPS2 = amount()
-	case schemas.EventRefuelled, schemas.EventFuelDropped, schemas.EventLowFuel:
-		event.FuelL, event.FuelPct = fuelIn(e.Percent, e.Amount)
+	case schemas.EventRefuelled, schemas.EventFuelDropped, schemas.EventLowFuel, schemas.EventIdlingEnded:
+		if e.Amount > 0 {
+			event.FuelL, event.FuelPct = fuelIn(e.Percent, e.Amount)
+		}
 	case schemas.EventTowingEnded:
 		event.DistanceM = amount()
 	case schemas.EventDriverChanged:

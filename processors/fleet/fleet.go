@@ -194,7 +194,7 @@ func (p *processor) dueAt(deadline schemas.Time) schemas.Time {
 	if p.vehicle.Detector.Trip.Run.OffAt != 0 {
 		wait = min(wait, p.rules.Pause+chunkSpan+p.desk.Expiry)
 	}
-	return p.vehicle.HeardAt + wait
+	return p.vehicle.FreshAt + wait
 }
 
 func (p *processor) count(counter step.Counter, total *int64, n int) {

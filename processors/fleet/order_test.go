@@ -21,21 +21,25 @@ import (
 // wildDrive draws points that change what they do at random: gaps, spikes,
 // missing speeds, and an engine that has nothing to do with the movement.
 func wildDrive(t *rapid.T) (fixes []schemas.Fix, readings []schemas.Reading) {
-	now, north := day, 0.0
+	now, north, seen := day, 0.0, 0.0
 	for range rapid.IntRange(1, 25).Draw(t, "stretches") {
 		every := rapid.SampledFrom([]schemas.Time{700, 1000, 10_000, 45_000}).Draw(t, "every")
 		kph := rapid.SampledFrom([]float64{0, 0, 3, 15, 30, 150}).Draw(t, "kph")
 		reported := rapid.SampledFrom([]float64{kph, kph, 0, schemas.Absent}).Draw(t, "reported")
 		engine := schemas.Engine(rapid.IntRange(0, 2).Draw(t, "engine"))
 		statusEvery := rapid.SampledFrom([]int{1, 7, 1000}).Draw(t, "statusEvery")
+		frozen := rapid.IntRange(0, 7).Draw(t, "frozen") == 7
 		fuel := rapid.SampledFrom([]float64{schemas.Absent, 0, 8, 20, 21, 50}).Draw(t, "fuel")
 		text := rapid.SampledFrom([][2]string{{}, {}, {"kim"}, {"lee"}, {"", "sos"}}).Draw(t, "driver and alarm")
 		east := rapid.SampledFrom([]float64{0, 0, 0, 90, 400}).Draw(t, "spike")
 		for i := range rapid.IntRange(1, 60).Draw(t, "points") {
 			now, north = now+every, north+kph/3.6*every.Seconds()
-			if fixes, east = append(fixes, fix(now, north, east, reported)), 0; i%statusEvery == 0 {
+			if !frozen {
+				seen = north
+			}
+			if fixes, east = append(fixes, fix(now, seen, east, reported)), 0; i%statusEvery == 0 {
 				r := reading(now+every/2*schemas.Time(i%2), engine)
-				r.FuelL, r.FuelPct, r.Driver, r.Alarm = fuel, fuel, text[0], text[1]
+				r.FuelL, r.FuelPct, r.Driver, r.Alarm, r.OdometerM = fuel, fuel, text[0], text[1], north
 				readings = append(readings, r)
 			}
 		}

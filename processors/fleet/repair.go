@@ -18,7 +18,8 @@ import (
 const (
 	// A repair starts once no late point has come for repairLull, but within repairSoon of the first.
 	repairLull, repairSoon = 2 * schemas.Second, 30 * schemas.Second
-	// repairPatience is how long a result is awaited. It doubles with each of the first few attempts.
+	// repairPatience is how long a result is awaited. That, and the
+	// wait after it, double with each of the first few attempts.
 	repairPatience = 30 * schemas.Second
 	// maxSpans bounds the spans that wait. Past it the nearest two become one.
 	maxSpans = 32
@@ -136,7 +137,7 @@ func (p *processor) tendRepairs() {
 func (p *processor) abandonRepair() {
 	r := p.vehicle.Repair
 	r.add(r.Active)
-	r.Attempts, r.DueAt = r.Attempts+1, p.c.Now+repairPatience
+	r.Attempts, r.DueAt = r.Attempts+1, p.c.Now+repairPatience<<min(r.Attempts, 6)
 	p.endRepair()
 }
 

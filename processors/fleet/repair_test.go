@@ -72,19 +72,29 @@ func TestArbitrarilyLateChunksEndEqualToSorted(t *testing.T) {
 		case "newest first":
 			slices.Reverse(chunks)
 		case "some late":
-			for range 5 {
+			for range 1 + len(chunks)/5 {
 				i := random.IntN(len(chunks))
-				j := i + random.IntN(len(chunks)-i)
+				j := i + random.IntN(min(len(chunks)-i, 8))
 				chunks = slices.Insert(slices.Delete(slices.Clone(chunks), i, i+1), j, chunks[i])
 			}
 		}
-		pauses := rapid.SliceOfN(rapid.SampledFrom([]time.Duration{0, time.Second, 4 * time.Minute, 20 * time.Minute, 2 * time.Hour}), 1, 4).Draw(t, "pauses")
+		pauses := rapid.SliceOfN(rapid.SampledFrom([]time.Duration{0, time.Second, 3 * time.Second, 3 * time.Second, 4 * time.Minute, 20 * time.Minute, 2 * time.Hour}), 1, 4).Draw(t, "pauses")
+		// The worker reads the store, and its result arrives, some time after each request.
+		var result *schemas.RepairResult
+		answered := 0
+		late.stalled = true
 		for i, c := range chunks {
-			c.Linked, c.Complete, late.stalled = random.IntN(2) == 0, random.IntN(2) == 0, random.IntN(10) == 0
+			if len(late.requests) > answered && random.IntN(2) == 0 {
+				result, answered = late.rerun(), len(late.requests)
+			}
+			if result != nil && random.IntN(2) == 0 {
+				late.command("van", schemas.RepairResults.Append(nil, result))
+			}
+			c.Linked, c.Complete = random.IntN(2) == 0, random.IntN(2) == 0
 			if late.send(c); random.IntN(20) == 0 {
 				late.send(chunks[random.IntN(i+1)])
 			}
-			if random.IntN(len(chunks)/30+1) == 0 {
+			if random.IntN(len(chunks)/60+1) == 0 {
 				late.wait(pauses[random.IntN(len(pauses))])
 			}
 		}
@@ -168,6 +178,32 @@ func TestHistoryWhosePointsHaveExpiredIsLeftAlone(t *testing.T) {
 	r.send(commute(802)...)
 	if r.wait(time.Minute); len(r.trips) != 8 {
 		t.Fatalf("what is recent should still be repaired: %d trips", len(r.trips))
+	}
+}
+
+func TestABacklogAfterALongStopGetsTodaysFences(t *testing.T) {
+	sorted, late := newRig(t), newRig(t)
+	for _, r := range []*rig{sorted, late} {
+		r.send(commute(1)...)
+		r.wait(settings.RepairWithin + time.Hour)
+		r.chunks = nil
+		r.fence(circle("new", 2000, 100))
+	}
+	sorted.send(commute(800, 801)...)
+	late.send(commute(801, 800)...)
+	late.wait(time.Minute)
+	late.equals(sorted)
+}
+
+func TestPointsOfNoUseDoNotKeepATripOpen(t *testing.T) {
+	r, drive := newRig(t), commute(0)[0]
+	drive.Movement = drive.Movement[:30]
+	for minute := range schemas.Time(11) {
+		r.send(drive, &schemas.Chunk{Movement: []schemas.Fix{{Time: day + (10+minute)*schemas.Minute}}})
+		r.wait(time.Minute)
+	}
+	if len(r.trips) != 1 || r.trips[0].EndTime == nil {
+		t.Fatalf("got %+v", r.trips)
 	}
 }
 

@@ -134,7 +134,7 @@ func (r *rerun) stretch(from schemas.Time, old *schemas.Checkpoint) error {
 			ends.advance()
 			continue
 		}
-		if last != 0 && at > r.previous && at/stretchSpan != last/stretchSpan {
+		if last != 0 && last >= r.previous && at/stretchSpan != last/stretchSpan {
 			d.Expire(at)
 			r.checkpoint(at)
 		}

@@ -165,9 +165,10 @@ func (r *rig) collect() {
 		}
 	}
 	for _, m := range out.Messages {
-		if m.Group == fleet.Group {
+		switch m.Group {
+		case fleet.Group:
 			r.command(m.Key, m.Value)
-		} else if m.Group == fleet.Repairs {
+		case fleet.Repairs:
 			if r.requests = append(r.requests, decode(r, schemas.RepairRequests, m.Value)); !r.stalled {
 				r.command("van", schemas.RepairResults.Append(nil, r.rerun()))
 			}

@@ -29,6 +29,7 @@ func (p *processor) Keep(b checkin.Batch) {
 		p.count(countLate, &v.Counts.Late, b.Count)
 		p.noteLate(b.First, b.Last)
 	} else {
+		v.FreshAt = c.Now
 		p.count(countPoints, &v.Counts.Points, b.Count)
 	}
 	step.Write(c, schemas.StoredChunks, row)

@@ -19,7 +19,7 @@ import (
 
 // TestScenarios runs testdata/*. Rewrite their results with -rewrite.
 //
-//	drive [hint=complete|final|none] [speeds=false] [every=1s]
+//	drive [hint=complete|final|none] [speeds=false] [every=1s] [odometer]
 //
 // starts a new vehicle at 08:00:00 and records one line of its input at a time:
 //
@@ -30,6 +30,7 @@ import (
 //	spike M [N]     N fixes, M metres to the east
 //	at LAT LON      one fix there
 //	ahead 43800h    one fix dated that far ahead
+//	blind 9m KPH    drives on with no valid fix
 //	stuck 9m KPH M  stands, wandering up to M metres, and reports that speed
 //	on, off, driver NAME, alarm NAME, fuel LITRES, pct PERCENT
 //
@@ -50,6 +51,7 @@ func TestScenarios(t *testing.T) {
 				fallthrough
 			case "more":
 				s.speeds, s.every = arg("speeds", "true") == "true", s.span(arg("every", "1s"))
+				s.odometer = d.HasArg("odometer")
 				s.record(d.Input, arg("hint", "final"))
 			case "new":
 				s = newScenario(t)
@@ -82,12 +84,12 @@ func TestScenarios(t *testing.T) {
 
 type scenario struct {
 	*rig
-	now, every schemas.Time
-	north      float64
-	speeds     bool
-	random     *rand.Rand
-	shown      int
-	chunks     schemas.Chunk
+	now, every       schemas.Time
+	north            float64
+	speeds, odometer bool
+	random           *rand.Rand
+	shown            int
+	chunks           schemas.Chunk
 }
 
 func newScenario(t *testing.T) *scenario {
@@ -120,6 +122,9 @@ func (s *scenario) report(north, east, kph float64) *schemas.Fix {
 	if !s.speeds {
 		kph = schemas.Absent
 	}
+	if s.odometer {
+		s.status().OdometerM = s.north
+	}
 	s.chunks.Movement = append(s.chunks.Movement, fix(s.now, north, east, kph))
 	s.now += s.every
 	return &s.chunks.Movement[len(s.chunks.Movement)-1]
@@ -131,12 +136,14 @@ func (s *scenario) record(script, hint string) {
 		words := append(strings.Fields(line), "0", "0")
 		number := func(i int) float64 { return s.number(words[i]) }
 		switch words[0] {
-		case "go", "frozen":
+		case "go", "frozen", "blind":
 			for held, end := s.north, s.now+s.span(words[1]); s.now < end; {
 				if words[0] == "go" {
 					held = s.north
 				}
-				s.report(held, 0, number(2))
+				if f := s.report(held, 0, number(2)); words[0] == "blind" {
+					f.AccuracyM = schemas.NoFix
+				}
 				s.north += number(2) / 3.6 * s.every.Seconds()
 			}
 		case "stand", "stuck":

@@ -8,7 +8,9 @@ import (
 
 // vehicle is an entity's state.
 type vehicle struct {
-	HeardAt     schemas.Time  `avro:"heard_at"`
+	HeardAt schemas.Time `avro:"heard_at"`
+	// FreshAt is when it last sent a point that was of use, new and in time.
+	FreshAt     schemas.Time  `avro:"fresh_at"`
 	Sequence    int64         `avro:"sequence"`
 	Latest      position      `avro:"latest"`
 	Counts      counts        `avro:"counts"`

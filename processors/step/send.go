@@ -45,7 +45,18 @@ func (c *Context) Forward(group, key string, value []byte) {
 // could not look settings up elsewhere and still give the same on a replay.
 func (c *Context) Broadcast(group string, value []byte) { c.Send(group, SharedKey, value) }
 
+// maxValueBytes bounds what a step emits or keeps under one key. Kafka would
+// refuse more, and with it every attempt to commit the step.
+const maxValueBytes = 1536 << 10
+
+func checkSize(value []byte) {
+	if len(value) > maxValueBytes {
+		panic("step: a value is over 1.5 MiB")
+	}
+}
+
 func (c *Context) emit(m Message) {
+	checkSize(m.Value)
 	m.Value, m.Cause = slices.Clone(m.Value), slices.Clone(c.out.Cause)
 	c.out.Messages = append(c.out.Messages, m)
 	c.out.Bytes += len(m.Key) + len(m.Value)

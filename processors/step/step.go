@@ -105,6 +105,7 @@ func (c *Context) Put(key, value []byte) {
 	if len(key) == 0 || len(value) == 0 {
 		panic("step: a sub-key and its value must not be empty")
 	}
+	checkSize(value)
 	c.replace(sub{key: c.own(key), value: c.own(value), stale: allCopies})
 }
 
@@ -181,6 +182,7 @@ func Erase[T any](c *Context, codec *schemas.Codec[T], row *T) {
 // The version counts up for each entity, but never trails the log's time, so
 // an entity that was forgotten still outranks its old rows.
 func (c *Context) WriteRow(row []byte, erase bool) {
+	checkSize(row)
 	c.head.version, c.changed = max(c.head.version+1, c.Now.Version()), true
 	c.out.Write(schemas.Write{Version: c.head.version, Erase: erase, Row: row})
 }

@@ -25,15 +25,16 @@ func (t *task) checkpointPressing() bool {
 }
 
 // wantsCheckpoint says whether the next epoch should have one. If so, it waits
-// for the last one, which is what slows a partition that outruns its disk.
-func (t *task) wantsCheckpoint(last, routine bool) bool {
+// for the last one, which is what slows a partition that outruns its disk, but
+// not while a transaction is open and could time out.
+func (t *task) wantsCheckpoint(last, routine, open bool) bool {
 	pressing := func() bool {
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		return t.checkpointPressing()
 	}
 	due := last || routine && t.unsaved && time.Since(t.checkpointed) >= checkpointEvery
-	if !due && !pressing() {
+	if !due && !pressing() || open && t.writing.Load() {
 		return false
 	}
 	t.saving.Wait()
@@ -44,7 +45,9 @@ func (t *task) wantsCheckpoint(last, routine bool) bool {
 func (t *task) save(checkpoint *local.Snapshot) {
 	at := t.recovery.at
 	at.Millis = time.Now().UnixMilli()
+	t.writing.Store(true)
 	t.saving.Go(func() {
+		defer t.writing.Store(false)
 		if err := t.table.Save(checkpoint, at); err != nil {
 			t.unsound.Store(true)
 			t.s.end(fmt.Errorf("saving local state: %w", err))

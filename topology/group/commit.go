@@ -49,15 +49,16 @@ func (s *session) commit(last bool) error {
 	if err := s.hold(tx); err != nil {
 		return fmt.Errorf("committing: %w", err)
 	}
-	epochs := make([]*epoch, len(s.tasks))
+	tasks := slices.Collect(maps.Values(s.tasks))
+	epochs, checkpoints := make([]*epoch, len(tasks)), make([]bool, len(tasks))
+	for i, t := range tasks { // gathering a checkpoint holds the commit up, so partitions take turns
+		checkpoints[i] = t.wantsCheckpoint(last, !slices.Contains(checkpoints, true), tx.ctx != nil)
+	}
 	var sealing errgroup.Group
 	sealing.SetLimit(runtime.GOMAXPROCS(0))
-	routine := true // gathering a checkpoint holds the commit up, so partitions take turns
-	for i, t := range slices.Collect(maps.Values(s.tasks)) {
-		checkpoint := t.wantsCheckpoint(last, routine)
-		routine = routine && !checkpoint
+	for i, t := range tasks {
 		sealing.Go(func() error {
-			epochs[i] = t.seal(tx, checkpoint)
+			epochs[i] = t.seal(tx, checkpoints[i])
 			return nil
 		})
 	}

@@ -52,6 +52,7 @@ type task struct {
 	checkpointed time.Time
 	unsaved      bool // since then
 	saving       sync.WaitGroup
+	writing      atomic.Bool // a checkpoint is being saved
 	unsound      atomic.Bool // a checkpoint failed, so no later one may build on it
 }
 

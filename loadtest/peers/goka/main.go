@@ -84,7 +84,7 @@ type murmur2 struct {
 }
 
 func (m *murmur2) Reset()        { m.key = m.key[:0] }
-func (m *murmur2) Sum32() uint32 { return uint32(m.topic.PartitionOf(m.key)) }
+func (m *murmur2) Sum32() uint32 { return uint32(m.topic.Record(m.key, nil).Partition) }
 func (m *murmur2) Write(b []byte) (int, error) {
 	m.key = append(m.key, b...)
 	return len(b), nil

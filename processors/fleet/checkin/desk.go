@@ -73,7 +73,6 @@ type Desk struct {
 	value    []byte       // scratch
 	waiting  kindSet      // the kinds that may have entries, to spare looking for the others
 	expiry   schemas.Time // of the chunk that is checking in
-	late     bool         // some of its points are
 	tied     bool         // a point may have checked in at the very time that is Released
 }
 
@@ -102,9 +101,9 @@ func (d *Desk) CheckIn(c *step.Context, chunk *schemas.Chunk, ends Ends) (duplic
 		d.movement.link(chunk.PreviousEnd, ends.Movement)
 		d.status.link(chunk.PreviousEnd, ends.Status)
 	}
-	if chunk.Final && end >= d.Released {
+	if chunk.Final && (end > d.Released || end == d.Released && !d.Paused) {
 		d.wait(entry{kind: finalMark, from: end, last: end})
-	} else if chunk.Final && d.late {
+	} else if chunk.Final && end > 0 {
 		d.To.End(end, true)
 	}
 	if chunk.Complete {
@@ -143,7 +142,6 @@ func (d *Desk) Expire(c *step.Context) (expired int) {
 			}
 		}
 	}
-	d.tied = d.WaitingBytes > 0 // during a pause
 	if d.checkOut(); d.WaitingBytes > 0 {
 		c.WakeBy(next)
 	}
@@ -152,7 +150,7 @@ func (d *Desk) Expire(c *step.Context) (expired int) {
 
 // begin also forgets whatever a step that failed has left.
 func (d *Desk) begin(c *step.Context) {
-	d.c, d.late, d.tied, d.movement.arrived, d.status.arrived = c, false, false, nil, nil
+	d.c, d.tied, d.movement.arrived, d.status.arrived = c, false, nil, nil
 	d.survey()
 }
 

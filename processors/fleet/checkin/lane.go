@@ -36,7 +36,12 @@ func (l *lane[P]) checkIn(points []P) (duplicates int) {
 		points = fresh
 	}
 	late := schemas.CountThrough(points, released-1)
-	l.desk.late, l.desk.tied = l.desk.late || late > 0, l.desk.tied || holds(points, released)
+	if tied := holds(points, released); tied && l.desk.Paused { // a repair may be reading it from the store
+		late++
+		l.Seen.add(released)
+	} else if tied {
+		l.desk.tied = true
+	}
 	l.keep(points[:late], true)
 	l.keep(points[late:], false)
 	return sent - len(points)

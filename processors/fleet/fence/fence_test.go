@@ -33,6 +33,7 @@ func TestShapesAnywhereOnEarth(t *testing.T) {
 		"across the antimeridian":  {geometry("Polygon", "[[[179,-17],[-179,-17],[-179,-16],[179,-16],[179,-17]]]"), nil, []lonLat{{180, -16.5}, {-179.5, -16.5}}, []lonLat{{0, -16.5}, {178, -16.5}}},
 		"past 180":                 {geometry("Polygon", "[[[179,-17],[181,-17],[181,-16],[179,-16],[179,-17]]]"), nil, []lonLat{{-179.5, -16.5}}, []lonLat{{-178, -16.5}}},
 		"around the pole":          {geometry("Polygon", "[[[0,-80],[120,-80],[-120,-80],[0,-80]]]"), nil, []lonLat{{0, -90}, {60, -80.01}}, []lonLat{{60, -79.99}, {0, 85}}},
+		"a cap, as on a flat map":  {geometry("Polygon", "[[[-180,80],[180,80],[180,90],[-180,90],[-180,80]]]"), nil, []lonLat{{0, 90}, {60, 80.01}}, []lonLat{{60, 79.99}}},
 		"edges follow parallels":   {geometry("Polygon", "[[[-120,45],[-100,45],[-100,49],[-120,49],[-120,45]]]"), nil, []lonLat{{-110, 48.999}, {-110, 45.001}}, []lonLat{{-110, 49.001}}},
 		"two islands":              {geometry("MultiPolygon", "[["+hole+"],[[[5,5],[6,5],[6,6],[5,5]]]]"), nil, []lonLat{{0.5, 0.5}, {5.9, 5.1}}, []lonLat{{3, 3}}},
 		"a circle on the pole":     {geometry("Point", "[0,90,12]"), new(1000.0), []lonLat{{77, 89.992}}, []lonLat{{-3, 89.99}}},
@@ -72,6 +73,7 @@ var refusals = []struct {
 	{"cross", geometry("Polygon", "[[[0,0],[1,1],[1,0],[0,1],[0,0]]]"), nil},
 	{"cross near", geometry("Polygon", "["+square+",[[0.5,0.51],[2,0.51],[2,0.6],[0.5,0.51]]]"), nil},
 	{"hole 1 is outside", geometry("Polygon", "["+square+",[[5,5],[6,5],[6,6],[5,5]]]"), nil},
+	{"either way round", geometry("LineString", "[[-100,0],[100,0]]"), new(5.0)},
 	{"half of the Earth", geometry("MultiPoint", "[[0,0],[180,0]]"), new(5.0)},
 	{"at most 20000 positions", geometry("LineString", "["+strings.Repeat("[0,0],[90,0],", 100)+"[0,0]]"), new(5.0)},
 }

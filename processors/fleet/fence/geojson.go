@@ -86,6 +86,8 @@ func (b *builder) finish() (*Shape, error) {
 	return new(b.Shape), nil
 }
 
+func same(a, b s2.Point) bool { return a.Sub(b.Vector).Norm()*earthM < 0.005 }
+
 // trace returns a line's points, with repeats dropped and long edges divided.
 func (b *builder) trace(l line) ([]s2.Point, error) {
 	var points []s2.Point
@@ -102,10 +104,17 @@ func (b *builder) trace(l line) ([]s2.Point, error) {
 			lastLon, lastLat = lon, lat
 		}
 		east, north := math.Remainder(lon-lastLon, 360), lat-lastLat
+		if span := math.Abs(lon - lastLon); span == 360 {
+			east = lon - lastLon
+		} else if span >= 180 && math.Abs(east) > 120 {
+			return nil, fmt.Errorf("the edge from longitude %v to %v could go either way round: add a position between them", lastLon, lon)
+		}
 		pieces := max(math.Ceil(math.Abs(east)/edgeDegrees), 1)
 		for left := pieces - 1; left >= 0; left-- {
 			next := pointAt(lat-north*left/pieces, lon-east*left/pieces)
-			if len(points) == 0 || next.Sub(points[len(points)-1].Vector).Norm()*earthM > 0.002 {
+			if n := len(points); n > 1 && same(next, points[n-2]) && math.Abs(points[n-1].Z) == 1 {
+				points = points[:n-1] // to the pole and back, which is how a flat map closes a cap
+			} else if n == 0 || !same(next, points[n-1]) {
 				points = append(points, next)
 			}
 		}
@@ -151,7 +160,7 @@ func (b *builder) addPolygon(rings []line) error {
 		switch {
 		case err != nil:
 			return err
-		case last >= 2 && points[0].Sub(points[last].Vector).Norm()*earthM > 0.01:
+		case last >= 2 && !same(points[0], points[last]):
 			return errors.New("a ring must end where it starts")
 		case last < 3:
 			return errors.New("a ring needs three different positions, and then the first again")

@@ -3,8 +3,8 @@ package trip
 import "milepost/schemas"
 
 const (
-	// impossibleKPH is the speed past which a jump is a fault of the receiver.
-	impossibleKPH = 400
+	// ImpossibleKPH is the speed past which a jump is a fault of the receiver.
+	ImpossibleKPH = 400
 	// jitterM is the least change of position that means anything without a speed.
 	jitterM = 15
 	// A reported speed backs twice the distance that it implies, since it is a
@@ -135,7 +135,7 @@ func (d *Detector) finishLeg() {
 	}
 	m.Held = Place{}
 	m.anchor(to)
-	if implied <= impossibleKPH || leg.Backed {
+	if implied <= ImpossibleKPH || leg.Backed {
 		m.UnderWay = true
 		d.travel(&leg)
 	}

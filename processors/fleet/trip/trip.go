@@ -40,12 +40,13 @@ const (
 
 // State is what a Detector carries from one point to the next.
 type State struct {
-	PointAt schemas.Time `avro:"point_at"`
-	EventAt schemas.Time `avro:"event_at"`
-	Driver  string       `avro:"driver"`
-	Motion  motion       `avro:"motion"`
-	Engine  engine       `avro:"engine"`
-	Run     Run          `avro:"run"`
+	PointAt  schemas.Time `avro:"point_at"`
+	EventAt  schemas.Time `avro:"event_at"`
+	Driver   string       `avro:"driver"`
+	Motion   motion       `avro:"motion"`
+	Engine   engine       `avro:"engine"`
+	Run      Run          `avro:"run"`
+	Odometer odometer     `avro:"odometer"`
 }
 
 type engine struct {
@@ -112,8 +113,9 @@ func (d *Detector) Fix(f *schemas.Fix) {
 		return
 	}
 	if f.Time-d.Motion.FixAt >= d.Rules.Silence && !d.Run.IsTrip {
-		d.Motion = motion{} // how it got here is anyone's guess
+		d.Motion, d.Odometer.CountedM = motion{}, 0 // how it got here is anyone's guess
 	}
+	d.Odometer.see(f)
 	d.track(f)
 	if r := &d.Run; r.OffAt != 0 && r.End.Time-r.OffAt >= coasting && (d.Motion.SpeedKPH >= 3*d.Rules.MovingKPH || d.Motion.UnderWay) {
 		d.DoubtEngine()
@@ -126,7 +128,15 @@ func (d *Detector) Fix(f *schemas.Fix) {
 // Reading takes a point of the status stream, after Wait for its time.
 func (d *Detector) Reading(r *schemas.Reading) {
 	d.PointAt = r.Time
+	if schemas.Present(r.OdometerM) {
+		d.readOdometer(r.Time, r.OdometerM)
+	}
 	if r.Driver != "" {
+		if d.Run.IsTrip && d.Run.Driver != "" && d.Run.Driver != r.Driver { // a trip has one driver
+			if d.close(); d.Engine.Known && d.Engine.On {
+				d.Run.Start.Time, d.Run.End.Time = r.Time, r.Time
+			}
+		}
 		if d.Driver = r.Driver; d.Run.IsTrip && d.Run.Driver == "" {
 			d.Run.Driver = r.Driver
 		}
@@ -179,7 +189,7 @@ func (d *Detector) Quiet() {
 // End says that the recording ends here, so nothing carries over to the next.
 func (d *Detector) End() {
 	d.Quiet()
-	d.Motion, d.Engine, d.Driver = motion{}, engine{On: d.Engine.On}, ""
+	d.Motion, d.Odometer, d.Engine, d.Driver = motion{}, odometer{}, engine{On: d.Engine.On}, ""
 }
 
 // Wait applies what is decided by there being no point before t.
@@ -188,7 +198,7 @@ func (d *Detector) Wait(t schemas.Time) {
 		e.Known, e.Repeats = false, 0
 	}
 	if r := &d.Run; r.Open() && (t-d.PointAt >= d.Rules.Silence ||
-		!d.Engine.Known && t-d.Motion.FixAt >= d.Rules.Silence) {
+		!d.Engine.Known && t-max(d.Motion.FixAt, r.End.Time) >= d.Rules.Silence) {
 		d.Quiet()
 	} else if r.OffAt != 0 && t-r.OffAt >= d.Rules.Pause {
 		d.close()
@@ -203,8 +213,8 @@ func (d *Detector) acceptHeld() {
 	}
 }
 
-// travel adds a move to the run, and opens one if need be.
-func (d *Detector) travel(m *Move) {
+// extend adds a move to the run, and opens one if need be.
+func (d *Detector) extend(m *Move) {
 	r := &d.Run
 	if m.To.Time-m.From.Time > schemas.Minute {
 		m.From.Time = max(m.From.Time, m.To.Time-schemas.Time(m.Meters/MetersAt(crawlKPH, 1)))

@@ -18,6 +18,7 @@ const (
 type idle struct {
 	Since     schemas.Time `avro:"since"` // 0 if it is not
 	Total     schemas.Time `avro:"total"` // in this run
+	Fuel      float64      `avro:"fuel"`  // the level at Since
 	Announced bool         `avro:"announced"`
 }
 
@@ -30,7 +31,7 @@ func (d *Detector) watchIdle(t, before schemas.Time, moving bool) {
 			d.endStandstill(max(before, i.Since))
 		}
 	case i.Since == 0:
-		i.Since = t
+		i.Since, i.Fuel = t, d.Fuel.Last
 	case d.Trip.Motion.Held.Time != 0: // it may have left
 	default:
 		if !i.Announced && t-i.Since >= d.rules.Idle {
@@ -54,9 +55,9 @@ func (d *Detector) endStandstill(t schemas.Time) {
 		i.Total += t - i.Since
 	}
 	if i.Announced {
-		d.hold(notice{Type: schemas.EventIdlingEnded, Place: d.placeAt(t), Span: t - i.Since})
+		d.hold(notice{Type: schemas.EventIdlingEnded, Place: d.placeAt(t), Span: t - i.Since, Amount: max(i.Fuel-d.Fuel.Last, 0), Percent: d.Fuel.Percent})
 	}
-	i.Since, i.Announced = 0, false
+	*i = idle{Total: i.Total}
 }
 
 // tow is travel with the engine off.

@@ -74,6 +74,9 @@ func (d *Detector) watchFuel(r *schemas.Reading) {
 	if f.Read.Time == 0 || percent != f.Percent {
 		*f = fuel{Base: level, Mark: level, Percent: percent, Low: f.Low}
 	}
+	if d.Idle.Since != 0 && d.Idle.Fuel == 0 {
+		d.Idle.Fuel = level
+	}
 	run, here := &d.Trip.Run, d.placeAt(r.Time)
 	moved := run.Moves > 0 && run.End.Time > f.Read.Time || d.Trip.EventAt > f.Read.Time
 	burning := moved || d.Trip.Engine.On || d.Speed.KPH >= d.rules.MovingKPH

@@ -75,7 +75,7 @@ func (d *Detector) announceTrips() {
 		switch e.Type {
 		case schemas.EventEngineOn:
 			d.endTow()
-			d.Idle.Since = e.Time
+			d.Idle.Since, d.Idle.Fuel = e.Time, d.Fuel.Last
 		case schemas.EventTripStarted:
 			d.trust(e.Time)
 		case schemas.EventTripEnded:

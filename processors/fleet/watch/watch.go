@@ -82,9 +82,6 @@ func (d *Detector) Points(fixes []schemas.Fix, readings []schemas.Reading) {
 // Fix takes a point of the movement stream.
 func (d *Detector) Fix(f *schemas.Fix) {
 	before := d.Trip.Motion.FixAt
-	if f.Time <= before { // a repair has just taken it from the store
-		return
-	}
 	if d.arrive(f.Time); !d.trips.Usable(f) {
 		d.trips.Fix(f)
 		d.release(f.Time)
@@ -118,7 +115,9 @@ func (d *Detector) Reading(r *schemas.Reading) {
 	if r.Engine == schemas.EngineOff {
 		d.endStandstill(r.Time)
 	}
-	d.trips.Reading(r)
+	if d.trips.Reading(r); len(d.trips.Moves) > 0 { // by the odometer
+		d.endStandstill(d.Idle.Since)
+	}
 	d.absorb()
 	if d.watchFuel(r); r.Alarm != "" {
 		d.raise(r.Alarm, r.Time)

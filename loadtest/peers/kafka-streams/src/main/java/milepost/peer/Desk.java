@@ -38,11 +38,11 @@ final class Desk {
     return entries.isEmpty();
   }
 
-  void checkIn(Chunk chunk, long now) {
+  /** Returns whether any point was new and in time. */
+  boolean checkIn(Chunk chunk, long now) {
     deadline = (now + EXPIRY + GRAIN - 1) / GRAIN * GRAIN;
     long end = Math.max(chunk.movementEnd, chunk.statusEnd);
-    movement.checkIn(chunk.fixes);
-    status.checkIn(chunk.readings);
+    boolean fresh = movement.checkIn(chunk.fixes) | status.checkIn(chunk.readings);
     if (chunk.linked) {
       movement.link(chunk.previousEnd, chunk.movementEnd);
       status.link(chunk.previousEnd, chunk.statusEnd);
@@ -58,6 +58,7 @@ final class Desk {
       giveUpTo(entries.get(0).last);
       checkOut();
     }
+    return fresh;
   }
 
   void expire(long now) {
@@ -159,11 +160,12 @@ final class Desk {
       this.linkKind = linkKind;
     }
 
-    void checkIn(Points points) {
+    boolean checkIn(Points points) {
       long last = waiting.merge(points, Math.max(released - 1, taken));
       if (last != 0) {
         hold(RUN, last, last);
       }
+      return last != 0;
     }
 
     void link(long previousEnd, long last) {

@@ -53,6 +53,12 @@ final class Detector {
     long time = readings.time(i), engine = readings.get(i, ENGINE);
     passTime(time);
     if (readings.driver(i) != null) {
+      if (run.isTrip && run.driver != null && !run.driver.equals(readings.driver(i))) {
+        close();
+        if (engineKnown && engineOn) {
+          run.start.time = run.end.time = time;
+        }
+      }
       driver = readings.driver(i);
       if (run.isTrip && run.driver == null) {
         run.driver = driver;
@@ -125,7 +131,7 @@ final class Detector {
       engineKnown = false;
       engineRepeats = 0;
     }
-    if (run.isOpen() && (time - pointAt >= SILENCE || !engineKnown && time - motion.fixAt >= SILENCE)) {
+    if (run.isOpen() && (time - pointAt >= SILENCE || !engineKnown && time - Math.max(motion.fixAt, run.end.time) >= SILENCE)) {
       quiet();
     } else if (run.offAt != 0 && time - run.offAt >= PAUSE) {
       close();

@@ -15,8 +15,9 @@ final class Vehicle {
   }
 
   void checkIn(Chunk chunk, long now) {
-    heardAt = now;
-    desk.checkIn(chunk, now);
+    if (desk.checkIn(chunk, now)) {
+      heardAt = now;
+    }
     setTimer(now);
   }
 
