@@ -102,6 +102,12 @@ func (s subject) checkEvents(truth sim.Truth, events []schemas.FleetEvent) {
 		i := slices.IndexFunc(unexplained, func(e schemas.FleetEvent) bool {
 			return e.Type == want.kind && e.Time >= want.at-want.slack && e.Time <= want.at+want.slack
 		})
+		// An event that is found after a later incident is out takes that one's time.
+		if i < 0 && len(truth.Incidents) > 0 && (want.drive != nil || want.incident != nil) {
+			i = slices.IndexFunc(unexplained, func(e schemas.FleetEvent) bool {
+				return e.Type == want.kind && e.Rank > 0 && e.Time > want.at && e.Time < want.at+longestStandstill
+			})
+		}
 		if i < 0 {
 			if !want.optional {
 				missing = true
@@ -146,6 +152,9 @@ type expectation struct {
 	drive     *sim.Drive
 	incident  *sim.Incident
 }
+
+// longestStandstill is how long a simulated vehicle may idle, and so how late its trip can prove to have ended.
+const longestStandstill = 7 * schemas.Minute
 
 // clearTripM is a distance that any sane threshold makes a trip. Only a drive
 // that the simulation's end cut off is shorter.
