@@ -33,7 +33,7 @@ func (all events) ofTrips() events {
 	for vehicle, own := range all {
 		for _, e := range own {
 			if audit.OfTrips(e.Type) {
-				e.Sequence, e.Rank, e.FuelL = 0, 0, nil
+				e.Sequence, e.Rank, e.FuelL, e.Time = 0, 0, nil, 0 // another event can put its time off, but its id has the true one
 				kept[vehicle] = append(kept[vehicle], e)
 			}
 		}
