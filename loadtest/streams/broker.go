@@ -58,7 +58,12 @@ func (b *bench) deleteTopicsBut(ctx context.Context, keep string) error {
 		return err
 	}
 	deleted, err := b.admin.DeleteTopics(ctx, slices.DeleteFunc(topics.Names(), func(name string) bool { return name == keep })...)
-	return errors.Join(err, deleted.Error())
+	for _, topic := range deleted {
+		if !errors.Is(topic.Err, kerr.UnknownTopicOrPartition) { // the list trails a deletion
+			err = errors.Join(err, topic.Err)
+		}
+	}
+	return err
 }
 
 // offsets has one for each partition.

@@ -33,7 +33,7 @@ var tunables = []struct{ name, choices string }{
 // best is the best known for each trial, in the order of tunables. --sweep searches on from here.
 var best = map[string]string{
 	"large":        "rocksdb 64 2 2000 100 2000 64 direct Parallel 1 384",
-	"small":        "tree    0  2 2000 100 500  16 direct Parallel 1 256",
+	"small":        "hash    0  2 2000 100 500  16 direct Parallel 1 512",
 	"million-keys": "hash    0  2 500  100 500  16 direct Parallel 1 1536",
 	"hot-key":      "hash    8  1 500  100 2000 16 direct Parallel 1 96",
 	"latency":      "hash    0  2 50   5   2000 16 direct Parallel 1 512",
