@@ -31,7 +31,7 @@ func (p *processor) Points(fixes []schemas.Fix, readings []schemas.Reading) {
 		if first < v.Floor { // a timer, or a final chunk, took it that this would not come
 			p.noteLate(at, max(at, last))
 		}
-		outdated := v.Stretch.Generation != p.generation || v.Stretch.Reprofiled
+		outdated := p.stretchOutdated()
 		if last == 0 {
 			p.beginStretch(0)
 		} else if at > last && (outdated || at/stretchSpan != last/stretchSpan) {
@@ -70,9 +70,14 @@ func (p *processor) End(at schemas.Time, late bool) {
 	}
 }
 
+// stretchOutdated reports whether the geofences or the profile have changed since the stretch began.
+func (p *processor) stretchOutdated() bool {
+	return p.vehicle.Stretch.Generation != p.generation || p.vehicle.Stretch.Reprofiled
+}
+
 func (p *processor) beginStretch(at schemas.Time) {
 	v := &p.vehicle
-	outdated := v.Stretch.Generation != p.generation || v.Stretch.Reprofiled
+	outdated := p.stretchOutdated()
 	if v.Stretch.Reprofiled {
 		p.c.Delete(outgoingKey)
 	}
